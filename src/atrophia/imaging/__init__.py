@@ -1,0 +1,1 @@
+"""Algorithms on volumes. They see no diagnoses."""

@@ -1,0 +1,1 @@
+"""The MindSnap segmentation network."""
