@@ -217,8 +217,8 @@ _define(if_greater, 4, lambda on, a, b, c, d: on.select(on.fcmp_ordered(">", a, 
 
 
 def aligned_zeros(*shape: int) -> np.ndarray:
-    """Zeros that start on a cache line, with room after them for a vector to overrun."""
+    """Zeros that start on a cache line, with room on both sides for a vector to overrun."""
     size = math.prod(shape)
     spare = np.zeros(size + 16 + 2 * WIDE, np.float32)
-    start = -spare.ctypes.data % 64 // 4
+    start = WIDE + -spare.ctypes.data % 64 // 4
     return spare[start : start + size].reshape(shape)

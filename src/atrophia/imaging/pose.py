@@ -1,0 +1,67 @@
+"""Finding how a head lies in the scanner, so that it can be set upright and centred."""
+
+from collections.abc import Iterator
+from itertools import product
+
+import numpy as np
+from scipy import fft
+from scipy.linalg import polar
+
+from atrophia.imaging.registration.affine import (
+    AFFINE,
+    SIMILARITY,
+    Matcher,
+    centroid,
+    compared_voxels,
+    pitched,
+)
+from atrophia.imaging.registration.pyramid import Pyramid
+from atrophia.imaging.sampling import resample
+from atrophia.volume import Grid, Volume, zoom
+
+_SCALES = (0.8, 0.87, 0.95)  # adult brains against MNI152's, which is large
+_PITCHES = (-40, -20, 0, 20, 40)
+_FAT = 1.4  # in foreground means; brighter voxels would outweigh the brain
+
+
+def find_pose(template: Volume, scan: Volume) -> np.ndarray:
+    """The rigid map to the scan's world from a space where its brain is upright, centred on 0.
+
+    `template` is a stripped brain. Only that and a dark rim are compared, which fits a whole head
+    (where the rim is fluid and bone) as well as a stripped one.
+    """
+    fixed, moving = Pyramid(template), Pyramid(scan)
+    brain = fixed[8]
+    coarse, fine = (level.like(np.minimum(level.data, _FAT)) for level in (moving[8], moving[4]))
+    rough = Matcher(brain, coarse)
+    starts = [rough.refine(start, SIMILARITY, steps=8) for start in _placements(brain, coarse)]
+    starts.sort(key=lambda start: -start.correlation)
+    exact = Matcher(fixed[4], fine)
+    found = exact.best_of((start.fixed_to_moving for start in starts[:5]), SIMILARITY)
+    pose = exact.refine(found.fixed_to_moving, AFFINE).fixed_to_moving @ zoom(1, centroid(brain))
+    pose[:3, :3] = polar(pose[:3, :3])[0]
+    return pose
+
+
+def _placements(brain: Volume, head: Volume) -> Iterator[np.ndarray]:
+    """For each size and pitch of the brain, where in the head it correlates best.
+
+    Every shift is tried at once by Fourier transform, so a neck or shoulders cannot mislead.
+    """
+    shape = tuple(fft.next_fast_len(size + 8) for size in head.data.shape)
+    spectra = fft.rfftn([head.data, head.data**2], shape, axes=(1, 2, 3))
+    middle = np.array(shape) // 2
+    source = centroid(brain)
+    region = brain.like(compared_voxels(brain).astype(np.float32))
+    for scale, angle in product(_SCALES, _PITCHES):
+        start = pitched(source, (head.voxel_to_world @ [*middle, 1])[:3], angle, scale)
+        grid = Grid(shape, np.linalg.inv(start) @ head.voxel_to_world)
+        mask, pattern = resample(region, grid).data > 0.5, resample(brain, grid).data
+        pattern = (pattern - pattern[mask].mean()) * mask
+        filters = np.conj(fft.rfftn([mask, pattern], axes=(1, 2, 3)))
+        sums, squares, products = fft.irfftn(
+            [*(spectra * filters[0]), spectra[0] * filters[1]], shape, axes=(1, 2, 3)
+        )
+        score = products / np.sqrt(np.maximum(squares - sums**2 / mask.sum(), 1))
+        shift = (np.array(np.unravel_index(score.argmax(), shape)) + middle) % shape - middle
+        yield zoom(1, head.voxel_to_world[:3, :3] @ shift) @ start

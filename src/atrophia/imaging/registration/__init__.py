@@ -1,0 +1,1 @@
+"""Affine and diffeomorphic registration of images with the same contrast."""

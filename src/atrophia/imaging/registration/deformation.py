@@ -1,0 +1,117 @@
+"""A smooth, invertible map between two spaces."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit, prange
+
+from atrophia.imaging.sampling import Sampler, lattice, linear, transform
+from atrophia.volume import Grid, Volume, zoom
+
+_INVERSE_TOLERANCE = 2e-3  # voxels of the field
+_INVERSE_STEPS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Deformation:
+    """x → after(p + field(p)), with p = before(x): from the fixed world to the moving one."""
+
+    before: np.ndarray  # 4×4, to the field's voxels
+    field: np.ndarray  # [3, z, y, x], in its own voxels; its edges extend outwards
+    after: np.ndarray
+
+    @property
+    def affine(self) -> np.ndarray:
+        return self.after @ self.before
+
+    def on(self, grid: Grid) -> "Deformation":
+        """The same map, its field resampled to a grid in the fixed space."""
+        to_field = self.before @ grid.voxel_to_world
+        shifts = transform(np.linalg.inv(to_field) * [1, 1, 1, 0], self.field)
+        field = linear(shifts, lattice(grid.shape, to_field), extend=True)
+        return Deformation(grid.world_to_voxel, field, self.after @ to_field)
+
+    def positions(self, grid: Grid, world_to_voxel: np.ndarray) -> np.ndarray:
+        """Where each voxel of a grid in the fixed space lands among the moving space's voxels."""
+        points = lattice(grid.shape, self.before @ grid.voxel_to_world)
+        points += linear(self.field, points, extend=True)
+        return transform(world_to_voxel @ self.after, points)
+
+    def pull(self, volume: Volume, grid: Grid, sampler: Sampler = linear) -> Volume:
+        """A volume in the moving space, seen on a grid in the fixed space."""
+        points = self.positions(grid, volume.grid.world_to_voxel)
+        return Volume(sampler(volume.data, points), grid.voxel_to_world)
+
+    def jacobian(self, grid: Grid) -> np.ndarray:
+        """The volume in the moving space of a unit volume at each voxel, affine part included."""
+        out = np.empty(grid.shape, np.float32)
+        _determinants(self.on(grid).field, out)
+        out *= np.linalg.det(self.affine)
+        return out
+
+    def inverse(self) -> "Deformation":
+        """Solve p + field(p) = q at every voxel q, by a damped fixed-point iteration."""
+        shape = np.array(self.field.shape[1:])
+        margin = np.ceil(np.abs(self.field).max(axis=(1, 2, 3))).astype(int) * (shape > 1)
+        targets = lattice(tuple(shape + 2 * margin), zoom(1, -margin))
+        goal = targets.reshape(3, -1)
+        solution = points = goal.copy()
+        waiting = np.arange(goal.shape[1])
+        damping = np.ones(len(waiting), np.float32)
+        previous = np.zeros_like(points)
+        for _ in range(_INVERSE_STEPS):
+            miss = points + linear(self.field, points, extend=True) - goal
+            overshot = np.einsum("ij,ij->j", miss, previous) < 0
+            damping = np.where(overshot, damping * 0.6, np.minimum(damping * 1.2, 4))
+            points = points - np.clip(damping * miss, -1, 1)
+            previous = miss
+            unsettled = np.abs(miss).max(axis=0) > _INVERSE_TOLERANCE
+            if unsettled.mean() < 0.5:
+                solution[:, waiting] = points
+                waiting, damping = waiting[unsettled], damping[unsettled]
+                points, goal, previous = (a.compress(unsettled, 1) for a in (points, goal, miss))
+            if not waiting.size:
+                break
+        solution[:, waiting] = points
+        return Deformation(
+            zoom(1, margin) @ np.linalg.inv(self.after),
+            solution.reshape(targets.shape) - targets,
+            np.linalg.inv(self.before) @ zoom(1, -margin),
+        )
+
+
+@njit(inline="always")
+def _span(i: int, size: int) -> tuple[np.uint64, np.uint64, np.float32]:
+    low, high = max(i - 1, 0), min(i + 1, size - 1)
+    return np.uint64(low), np.uint64(high), np.float32(0.5 if high - low == 2 else 1.0)
+
+
+@njit(cache=True)
+def _determinant_plane(u: np.ndarray, z: int, out: np.ndarray) -> None:
+    z0, z1, per_z = _span(z, u.shape[1])
+    for y in range(u.shape[2]):
+        y0, y1, per_y = _span(y, u.shape[2])
+        for x in range(u.shape[3]):
+            x0, x1, per_x = _span(x, u.shape[3])
+            a, b, c = (
+                1 + (u[0, z1, y, x] - u[0, z0, y, x]) * per_z,
+                (u[1, z1, y, x] - u[1, z0, y, x]) * per_z,
+                (u[2, z1, y, x] - u[2, z0, y, x]) * per_z,
+            )
+            d, e, f = (
+                (u[0, z, y1, x] - u[0, z, y0, x]) * per_y,
+                1 + (u[1, z, y1, x] - u[1, z, y0, x]) * per_y,
+                (u[2, z, y1, x] - u[2, z, y0, x]) * per_y,
+            )
+            g, h, i = (
+                (u[0, z, y, x1] - u[0, z, y, x0]) * per_x,
+                (u[1, z, y, x1] - u[1, z, y, x0]) * per_x,
+                1 + (u[2, z, y, x1] - u[2, z, y, x0]) * per_x,
+            )
+            out[y, x] = a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)
+
+
+@njit(cache=True, parallel=True)
+def _determinants(field: np.ndarray, out: np.ndarray) -> None:
+    for z in prange(len(out)):
+        _determinant_plane(field, np.int64(z), out[z])

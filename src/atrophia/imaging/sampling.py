@@ -1,0 +1,242 @@
+"""Reading volumes between their voxels. Points are float32 arrays [3, …] of voxel coordinates."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba import njit, prange
+
+from atrophia.imaging.lanes import (
+    LANES,
+    floor,
+    gather_pairs,
+    if_greater,
+    larger,
+    load,
+    smaller,
+    store,
+)
+from atrophia.volume import Grid, Volume, zoom
+
+Sampler = Callable[[np.ndarray, np.ndarray], np.ndarray]
+_CHUNK = 4096
+
+
+def lattice(shape: tuple[int, ...], matrix: np.ndarray) -> np.ndarray:
+    """Where `matrix` sends each voxel of a grid."""
+    points = np.empty((3, *shape), np.float32)
+    rows = matrix[:3].astype(np.float32)
+    i, j, k = (np.arange(n, dtype=np.float32) for n in shape)
+    for row, out in zip(rows, points, strict=True):
+        np.add((row[0] * i + row[3])[:, None, None], row[1] * j[:, None] + row[2] * k, out=out)
+    return points
+
+
+def transform(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Apply a 4×4 matrix to points."""
+    rows = matrix[:3].astype(np.float32)
+    moved = rows[:, :3] @ points.reshape(3, -1)
+    moved += rows[:, 3:]
+    return moved.reshape(points.shape)
+
+
+def linear(data: np.ndarray, points: np.ndarray, extend: bool = False) -> np.ndarray:
+    """Trilinear values of `data` [(channels,) z, y, x]: zero outside it, or its edge's if `extend`."""
+    stack = np.ascontiguousarray(data, np.float32).reshape(-1, *data.shape[-3:])
+    limits = np.full(3, np.inf) if extend else np.array(stack.shape[1:]) / 2
+    centre = (np.array(stack.shape[1:]) - 1) / 2
+    if stack.shape[3] == 1:
+        stack = stack.repeat(2, axis=3)
+    flat = _flat(points)
+    count = flat.shape[1]
+    if count < LANES:
+        flat = np.pad(flat, [(0, 0), (0, LANES)])
+    out = np.empty((len(stack), flat.shape[1]), np.float32)
+    _linear(stack, flat, np.array([centre, limits], np.float32), out)
+    return out[:, :count].reshape(*data.shape[:-3], *points.shape[1:])
+
+
+def cubic(data: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Catmull–Rom values of `data`, which blur less than trilinear ones; zero outside it."""
+    out = np.zeros(points.shape[1:], np.float32)
+    _cubic(np.ascontiguousarray(data, np.float32), _flat(points), out.reshape(-1))
+    return out
+
+
+def majority(labels: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """The label with the greatest trilinear weight at each point; zero outside."""
+    out = np.zeros(points.shape[1:], np.int32)
+    _majority(np.ascontiguousarray(labels, np.int32), _flat(points), out.reshape(-1))
+    return out.astype(labels.dtype)
+
+
+def resample(volume: Volume, grid: Grid, sampler: Sampler = linear) -> Volume:
+    """`volume` on another grid. To coarsen it without aliasing, `shrink` it first."""
+    points = lattice(grid.shape, volume.grid.world_to_voxel @ grid.voxel_to_world)
+    return Volume(sampler(volume.data, points), grid.voxel_to_world)
+
+
+def shrink(volume: Volume, spacing_mm: float) -> Volume:
+    """Average pairs of voxels along each axis for as long as that brings it nearer `spacing_mm`."""
+    while True:
+        halve = volume.grid.solid_axes & (volume.grid.spacing_mm * np.sqrt(2) < spacing_mm)
+        if not halve.any():
+            return volume
+        steps = 1 + halve
+        out = np.zeros(-(-np.array(volume.data.shape) // steps), np.float32)
+        _block_means(np.ascontiguousarray(volume.data, np.float32), steps, out)
+        volume = Volume(out, volume.voxel_to_world @ zoom(steps, halve / 2))
+
+
+def _flat(points: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(points, np.float32).reshape(3, -1)
+
+
+@njit(inline="always")
+def _cell(position: Any, size: int) -> Any:
+    inside = smaller(larger(position, 0.0), size - 1)
+    corner = smaller(floor(inside), max(size - 2, 0))
+    return corner, inside - corner
+
+
+@njit(inline="always")
+def _along_row(data: np.ndarray, offset: int, row: Any, length: int, column: Any, part: Any) -> Any:
+    left, right = gather_pairs(data, offset, row, length, column)
+    return left + (right - left) * part
+
+
+@njit(inline="always")
+def trilinear_lanes(stack: np.ndarray, channel: int, z: Any, y: Any, x: Any) -> Any:
+    """For kernels: a vector of values from stack[channel], whose edges extend outwards."""
+    _, depth, height, width = stack.shape
+    z0, dz = _cell(z, depth)
+    y0, dy = _cell(y, height)
+    x0, dx = _cell(x, width)
+    row = z0 * height + y0
+    at = channel * depth * height * width
+    down, back = width * (height > 1), height * width * (depth > 1)
+    a = _along_row(stack, at, row, width, x0, dx)
+    b = _along_row(stack, at + down, row, width, x0, dx)
+    c = _along_row(stack, at + back, row, width, x0, dx)
+    d = _along_row(stack, at + back + down, row, width, x0, dx)
+    near, far = a + (b - a) * dy, c + (d - c) * dy
+    return near + (far - near) * dz
+
+
+@njit(cache=True)
+def _linear_span(
+    stack: np.ndarray, points: np.ndarray, box: np.ndarray, start: int, stop: int, out: np.ndarray
+) -> None:
+    count = points.shape[1]
+    for first in range(start, stop, LANES):
+        i = min(first, count - LANES)
+        z, y, x = load(points, i), load(points, count + i), load(points, 2 * count + i)
+        beyond = larger(z - box[0, 0], box[0, 0] - z) - box[1, 0]
+        beyond = larger(beyond, larger(y - box[0, 1], box[0, 1] - y) - box[1, 1])
+        beyond = larger(beyond, larger(x - box[0, 2], box[0, 2] - x) - box[1, 2])
+        for c in range(len(stack)):
+            store(out, c * count + i, if_greater(beyond, 0.0, 0.0, trilinear_lanes(stack, c, z, y, x)))
+
+
+@njit(cache=True, parallel=True)
+def _linear(stack: np.ndarray, points: np.ndarray, box: np.ndarray, out: np.ndarray) -> None:
+    count = points.shape[1]
+    for chunk in prange((count + _CHUNK - 1) // _CHUNK):
+        start = np.int64(chunk) * _CHUNK
+        _linear_span(stack, points, box, start, min(start + _CHUNK, count), out)
+
+
+@njit(inline="always")
+def _inside(data: np.ndarray, z: float, y: float, x: float) -> bool:
+    depth, height, width = data.shape
+    return -0.5 <= z <= depth - 0.5 and -0.5 <= y <= height - 0.5 and -0.5 <= x <= width - 0.5
+
+
+@njit(inline="always")
+def _four_taps(position: float, size: int) -> Any:
+    first = np.int64(np.floor(position))
+    t = position - first
+    weights = (
+        t * (t * (1 - 0.5 * t) - 0.5), t * t * (1.5 * t - 2.5) + 1,
+        t * (t * (2 - 1.5 * t) + 0.5), t * t * (0.5 * t - 0.5),
+    )  # fmt: skip
+    last = size - 1
+    taps = (max(first - 1, 0), max(first, 0), min(first + 1, last), min(first + 2, last))
+    return taps, weights
+
+
+@njit(cache=True, fastmath=True)
+def _cubic_at(data: np.ndarray, z: float, y: float, x: float) -> float:
+    zs, wz = _four_taps(z, data.shape[0])
+    ys, wy = _four_taps(y, data.shape[1])
+    xs, wx = _four_taps(x, data.shape[2])
+    total = 0.0
+    for a in range(4):
+        for b in range(4):
+            i, j = np.uint64(zs[a]), np.uint64(ys[b])
+            total += (wz[a] * wy[b]) * (
+                wx[0] * data[i, j, np.uint64(xs[0])] + wx[1] * data[i, j, np.uint64(xs[1])]
+                + wx[2] * data[i, j, np.uint64(xs[2])] + wx[3] * data[i, j, np.uint64(xs[3])]
+            )  # fmt: skip
+    return total
+
+
+@njit(cache=True, parallel=True)
+def _cubic(data: np.ndarray, points: np.ndarray, out: np.ndarray) -> None:
+    for i in prange(len(out)):
+        if _inside(data, points[0, i], points[1, i], points[2, i]):
+            out[i] = _cubic_at(data, points[0, i], points[1, i], points[2, i])
+
+
+@njit(inline="always")
+def _two_taps(position: float, size: int) -> Any:
+    inside = min(max(position, 0.0), size - 1.0)
+    first = np.int64(inside)
+    return np.uint64(first), np.uint64(min(first + 1, size - 1)), inside - first
+
+
+@njit(cache=True)
+def _majority_at(labels: np.ndarray, z: float, y: float, x: float) -> int:
+    z0, z1, dz = _two_taps(z, labels.shape[0])
+    y0, y1, dy = _two_taps(y, labels.shape[1])
+    x0, x1, dx = _two_taps(x, labels.shape[2])
+    corners = (
+        labels[z0, y0, x0], labels[z0, y0, x1], labels[z0, y1, x0], labels[z0, y1, x1],
+        labels[z1, y0, x0], labels[z1, y0, x1], labels[z1, y1, x0], labels[z1, y1, x1],
+    )  # fmt: skip
+    if min(corners) == max(corners):
+        return corners[0]
+    a, b, c, d = (1 - dz) * (1 - dy), (1 - dz) * dy, dz * (1 - dy), dz * dy
+    ex = 1 - dx
+    weights = (a * ex, a * dx, b * ex, b * dx, c * ex, c * dx, d * ex, d * dx)
+    best, most = corners[0], -1.0
+    for label in corners:
+        share = 0.0
+        for k in range(8):
+            share += weights[k] * (corners[k] == label)
+        if share > most:
+            best, most = label, share
+    return best
+
+
+@njit(cache=True, parallel=True)
+def _majority(labels: np.ndarray, points: np.ndarray, out: np.ndarray) -> None:
+    for i in prange(len(out)):
+        if _inside(labels, points[0, i], points[1, i], points[2, i]):
+            out[i] = _majority_at(labels, points[0, i], points[1, i], points[2, i])
+
+
+@njit(cache=True)
+def _block_means(data: np.ndarray, steps: np.ndarray, out: np.ndarray) -> None:
+    share = np.float32(1 / steps.prod())
+    width = data.shape[2]
+    row = np.zeros(width + 1, np.float32)
+    for z in range(out.shape[0]):
+        for y in range(out.shape[1]):
+            row[:] = 0
+            for i in range(z * steps[0], min((z + 1) * steps[0], data.shape[0])):
+                for j in range(y * steps[1], min((y + 1) * steps[1], data.shape[1])):
+                    for x in range(width):
+                        row[x] += data[i, j, x]
+            for x in range(out.shape[2]):
+                out[z, y, x] = share * (row[2 * x] + row[2 * x + 1] if steps[2] == 2 else row[x])
