@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 from scipy import fft
 from scipy.linalg import polar
+from scipy.optimize import linear_sum_assignment
 
 from atrophia.imaging.registration.affine import (
     AFFINE,
@@ -17,13 +18,18 @@ from atrophia.imaging.registration.affine import (
 )
 from atrophia.imaging.registration.pyramid import Pyramid
 from atrophia.imaging.sampling import resample
+from atrophia.imaging.threads import one_blas_thread
 from atrophia.volume import Grid, Volume, zoom
 
 _SCALES = (0.8, 0.87, 0.95)  # adult brains against MNI152's, which is large
 _PITCHES = (-40, -20, 0, 20, 40)
+#: Upright is how heads usually lie in a scanner, and so how the network knows them: with the nose
+#: this many degrees higher than MNI152's.
+_RESTING_PITCH = 10
 _FAT = 1.4  # in foreground means; brighter voxels would outweigh the brain
 
 
+@one_blas_thread
 def find_pose(template: Volume, scan: Volume) -> np.ndarray:
     """The rigid map to the scan's world from a space where its brain is upright, centred on 0.
 
@@ -40,7 +46,18 @@ def find_pose(template: Volume, scan: Volume) -> np.ndarray:
     found = exact.best_of((start.fixed_to_moving for start in starts[:5]), SIMILARITY)
     pose = exact.refine(found.fixed_to_moving, AFFINE).fixed_to_moving @ zoom(1, centroid(brain))
     pose[:3, :3] = polar(pose[:3, :3])[0]
-    return pose
+    return pose @ pitched(np.zeros(3), np.zeros(3), -_RESTING_PITCH)
+
+
+def slice_pose(scan: Volume) -> tuple[np.ndarray, np.ndarray]:
+    """The pose that lays a single slice in the nearest cardinal plane, and the axes that it spans."""
+    directions = polar(scan.voxel_to_world[:3, :3])[0]
+    voxel_axes, world_axes = linear_sum_assignment(np.abs(directions.T), maximize=True)
+    cardinal = np.zeros((3, 3))
+    cardinal[world_axes, voxel_axes] = np.sign(directions[world_axes, voxel_axes])
+    pose = zoom(1, centroid(Pyramid(scan)[2]))
+    pose[:3, :3] = directions @ cardinal.T
+    return pose, np.abs(cardinal) @ scan.grid.solid_axes > 0
 
 
 def _placements(brain: Volume, head: Volume) -> Iterator[np.ndarray]:

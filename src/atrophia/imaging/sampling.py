@@ -72,8 +72,14 @@ def majority(labels: np.ndarray, points: np.ndarray) -> np.ndarray:
 
 def resample(volume: Volume, grid: Grid, sampler: Sampler = linear) -> Volume:
     """`volume` on another grid. To coarsen it without aliasing, `shrink` it first."""
-    points = lattice(grid.shape, volume.grid.world_to_voxel @ grid.voxel_to_world)
-    return Volume(sampler(volume.data, points), grid.voxel_to_world)
+    to_source = volume.grid.world_to_voxel @ grid.voxel_to_world
+    # Only the part of the grid that the volume covers is sampled.
+    box = lattice((2, 2, 2), np.linalg.inv(to_source) @ zoom(np.array(volume.data.shape), -0.5))
+    start = np.clip(np.floor(box.min(axis=(1, 2, 3))).astype(int), 0, grid.shape)
+    stop = np.clip(np.ceil(box.max(axis=(1, 2, 3))).astype(int) + 1, start, grid.shape)
+    covered = sampler(volume.data, lattice(tuple(stop - start), to_source @ zoom(1, start)))
+    margins = np.column_stack([start, grid.shape - stop])
+    return Volume(np.pad(covered, margins), grid.voxel_to_world)
 
 
 def shrink(volume: Volume, spacing_mm: float) -> Volume:

@@ -5,17 +5,21 @@ from dataclasses import dataclass
 import numpy as np
 from skimage.measure import label as connected_pieces
 
-from atrophia.anatomy import HIPPOCAMPI, TISSUE_OF, Tissue
+from atrophia.anatomy import TISSUE_OF, Tissue
 from atrophia.errors import ScanError
-from atrophia.imaging.morphology import close
+from atrophia.imaging.morphology import close, dilate
 from atrophia.imaging.network.mindsnap import LABELS, Network, classify
 from atrophia.imaging.sampling import cubic, resample, shrink
 from atrophia.volume import Grid, Volume
 
 _SHAPE = (256, 256, 256)
-#: Left, inferior, anterior, centred. The network gives rubbish in any other axis order.
-_VOXEL_TO_UPRIGHT = np.array([[-1, 0, 0, 128], [0, 0, 1, -128], [0, -1, 0, 128], [0, 0, 0, 1.0]])
-_CLOSING_MM = 2
+#: Left, inferior, anterior; the network gives rubbish in any other axis order. The brain sits
+#: 15 mm above the middle, as it does in a scan that includes the jaw.
+_VOXEL_TO_UPRIGHT = np.array([[-1, 0, 0, 128], [0, 0, 1, -128], [0, -1, 0, 113], [0, 0, 0, 1.0]])
+_AIR = 0.02  # of the clipping level
+_SMALLEST_HEAD_MM3 = 2.3e6
+_SMALLEST_BRAIN_MM3 = 1e5
+_LAYER_MM = 7
 
 
 @dataclass(frozen=True)
@@ -26,25 +30,39 @@ class Segmentation:
 
 
 def conform(scan: Volume, upright_to_world: np.ndarray) -> Volume:
-    """The scan as the network expects it: 256³ at 1 mm, upright, its brightest voxels clipped."""
-    ceiling = np.percentile(scan.data[scan.data != 0], 98)
-    clipped = shrink(scan.like(np.minimum(scan.data, ceiling, dtype=np.float32)).contiguous(), 1)
+    """The scan as the network expects it: a head, 256³ at 1 mm, upright, its brightest part clipped."""
+    scan = scan.contiguous()
+    data = scan.data - np.percentile(scan.data[::2, ::2, ::2], 5)
+    ceiling = np.percentile(data[data > 0], 98)
+    clipped = shrink(scan.like(np.clip(data / ceiling, 0, 1)), 1)
     image = resample(clipped, Grid(_SHAPE, upright_to_world @ _VOXEL_TO_UPRIGHT), cubic)
-    np.clip(image.data, min(scan.data.min(), 0), ceiling, out=image.data)
-    low, high = np.percentile(image.data[::2, ::2, ::2], [5, 95])
-    # A small stripped brain fills under 5% of the volume, and then the two percentiles meet.
-    span = high - low if high - low > 0.1 * (ceiling - low) else ceiling - low
-    return image.like((image.data - np.float32(low)) / np.float32(span))
+    np.clip(image.data, 0, 1, out=image.data)
+    tissue = image.data > _AIR
+    if 0 < np.count_nonzero(tissue) < _SMALLEST_HEAD_MM3:
+        _add_scalp(image.data, tissue)
+    return image.like(image.data / max(np.percentile(image.data[::2, ::2, ::2], 95), _AIR))
+
+
+def _add_scalp(data: np.ndarray, brain: np.ndarray) -> None:
+    """Put a dark skull and a bright scalp around a stripped brain.
+
+    The network normalises over the whole volume and learned on heads. Without one it takes dark
+    grey matter for fluid, and hollows out the hippocampus.
+    """
+    white = np.percentile(data[brain], 80)
+    skull = dilate(close(brain, 8), _LAYER_MM)
+    data[skull & ~brain] = 0.1 * white
+    data[dilate(skull, _LAYER_MM) & ~skull] = 0.8 * white
 
 
 def segment(network: Network, conformed: Volume) -> Segmentation:
     raw = conformed.like(LABELS[classify(network, conformed.data)])
-    if not raw.data.any():
+    if np.count_nonzero(raw.data) < _SMALLEST_BRAIN_MM3:
         raise ScanError("no brain was found in it. Is it a T1-weighted scan of a head?")
     raw = raw.cropped()
     labels = absorb_fragments(raw.data)
     stray_share = np.count_nonzero(labels != raw.data) / np.count_nonzero(raw.data)
-    return Segmentation(raw.like(_close_hippocampi(labels)).cropped(), stray_share)
+    return Segmentation(raw.like(labels).cropped(), stray_share)
 
 
 def absorb_fragments(labels: np.ndarray) -> np.ndarray:
@@ -74,11 +92,3 @@ def absorb_fragments(labels: np.ndarray) -> np.ndarray:
         flat[waiting] = neighbours[np.arange(len(waiting)), votes.argmax(axis=1)]
         waiting = waiting[flat[waiting] < 0]
     return labels[1:-1, 1:-1, 1:-1]
-
-
-def _close_hippocampi(labels: np.ndarray) -> np.ndarray:
-    """Fill the hippocampal sulcus and the gaps that the network leaves, as tracers do."""
-    labels = labels.copy()
-    for number in HIPPOCAMPI:
-        labels[close(labels == number, _CLOSING_MM)] = number
-    return labels

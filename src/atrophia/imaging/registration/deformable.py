@@ -10,6 +10,7 @@ from atrophia.imaging.registration.affine import align
 from atrophia.imaging.registration.deformation import Deformation
 from atrophia.imaging.registration.pyramid import FOREGROUND, Pyramid
 from atrophia.imaging.sampling import resample
+from atrophia.imaging.threads import one_blas_thread
 from atrophia.volume import Volume, bounds
 
 
@@ -32,6 +33,7 @@ _WEAK_FORCE = 0.1  # Adam's ε, large enough that noise does not move at full sp
 _MARGIN_VOXELS = 3
 
 
+@one_blas_thread
 def register_volumes(
     fixed: Volume, moving: Volume, quality: str = "fast", affine: bool = True
 ) -> Deformation:

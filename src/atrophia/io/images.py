@@ -1,0 +1,120 @@
+"""The one way in and out for image files."""
+
+import math
+import os
+import zlib
+from pathlib import Path
+from typing import TypeAlias
+
+import nibabel as nib
+import numpy as np
+from nibabel.filebasedimages import ImageFileError
+from nibabel.spatialimages import HeaderDataError, SpatialImage
+
+from atrophia.anatomy import LARGEST_LABEL
+from atrophia.errors import ScanError
+from atrophia.io.files import replacing
+from atrophia.volume import Grid, Volume
+
+ImageLike: TypeAlias = "SpatialImage | str | os.PathLike[str]"
+ENDINGS = (".nii.gz", ".nii", ".mgz", ".mgh")
+MOST_VOXELS = 512**3
+WIDEST_MM = 1000
+_DAMAGE = (ImageFileError, HeaderDataError, OSError, EOFError, zlib.error, ValueError, TypeError)
+
+
+def read_grid(source: ImageLike) -> Grid:
+    """Where an image's voxels lie, from its header alone."""
+    return _open(source)[1]
+
+
+def read_volume(source: ImageLike) -> Volume:
+    """A 3D image as float32, with anything that is not finite set to zero."""
+    image, grid, name = _open(source)
+    try:
+        data = np.asarray(image.dataobj, dtype=np.float32).reshape(grid.shape)
+    except _DAMAGE as error:
+        raise ScanError(f"{name}: the file is cut short or damaged. Copy it again.") from error
+    if not math.isfinite(data.sum()):
+        data = np.nan_to_num(data, nan=0, posinf=0, neginf=0)
+    return Volume(data, grid.voxel_to_world)
+
+
+def read_labels(path: Path) -> Volume:
+    """A segmentation with FreeSurfer's numbers."""
+    volume = read_volume(path)
+    labels = np.rint(volume.data)
+    if np.abs(labels - volume.data).max() > 0.01 or not 0 <= labels.min() <= labels.max() <= LARGEST_LABEL:
+        raise ScanError(
+            f"{path}: not a segmentation. Its values, {volume.data.min():g} to "
+            f"{volume.data.max():g}, are not all whole numbers from FreeSurfer's colour table."
+        )
+    return volume.like(labels.astype(np.int16))
+
+
+def as_image(volume: Volume) -> SpatialImage:
+    image = nib.Nifti1Image(volume.data, volume.voxel_to_world, dtype=volume.data.dtype)
+    image.header.set_xyzt_units("mm")
+    return image
+
+
+def write_volume(path: Path, volume: Volume, step: float = 1) -> None:
+    """Save as NIfTI. Integer data are read back multiplied by `step`."""
+    image = as_image(volume)
+    image.header.set_slope_inter(step, 0)
+    with replacing(path) as partial:
+        nib.save(image, partial)
+
+
+def _open(source: ImageLike) -> tuple[SpatialImage, Grid, str]:
+    if isinstance(source, SpatialImage):
+        image, name = source, source.get_filename() or "the image"
+    else:
+        image, name = _load(Path(source)), str(source)
+    shape = tuple(int(size) for size in (*image.shape, 1, 1)[:3])
+    if math.prod(image.shape[3:]) != 1:
+        raise ScanError(f"{name}: holds {math.prod(image.shape[3:])} volumes. Give one 3D scan.")
+    if image.get_data_dtype().kind not in "buif":
+        raise ScanError(f"{name}: its voxels are colours or complex numbers, not intensities.")
+    if sorted(shape)[1] < 2 or math.prod(shape) > MOST_VOXELS:
+        raise ScanError(
+            f"{name}: its header says {' × '.join(map(str, shape))} voxels. "
+            f"Expected a slice or a volume of at most {MOST_VOXELS:,}."
+        )
+    grid = Grid(shape, _orientation(image, name))
+    if (grid.spacing_mm * shape).max() > WIDEST_MM:
+        raise ScanError(f"{name}: its header makes it over {WIDEST_MM} mm wide. Check the voxel size.")
+    return image, grid, name
+
+
+def _load(path: Path) -> SpatialImage:
+    if not path.is_file():
+        raise ScanError(f"{path}: no such file.")
+    if not path.stat().st_size:
+        raise ScanError(f"{path}: the file is empty. Copy it again.")
+    try:
+        return nib.load(path, mmap=False)
+    except _DAMAGE as error:
+        raise ScanError(f"{path}: not a readable NIfTI or MGH image, or cut short.") from error
+
+
+def _orientation(image: SpatialImage, name: str) -> np.ndarray:
+    """The voxel-to-world matrix, unless the header leaves left and right in doubt."""
+    matrix = image.affine
+    if isinstance(image, nib.Nifti1Pair):
+        forms = [image.header.get_sform(coded=True)[0], image.header.get_qform(coded=True)[0]]
+        sides = {np.sign(np.linalg.det(form)) for form in forms if form is not None}
+        if sides == {-1, 1}:
+            raise ScanError(
+                f"{name}: its qform and sform disagree on left and right. "
+                "Convert it again from DICOM, or clear the wrong one."
+            )
+        matrix = matrix if sides else None
+    elif isinstance(image, nib.AnalyzeImage):
+        matrix = None
+    if matrix is None or not np.isfinite(matrix).all() or abs(np.linalg.det(matrix)) < 1e-6:
+        raise ScanError(
+            f"{name}: its header gives no orientation, so left and right are unknown. "
+            "Convert it again from DICOM."
+        )
+    return np.array(matrix, dtype=float)

@@ -1,0 +1,73 @@
+"""What a file's name says about whose scan it is."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from atrophia.io.images import ENDINGS
+
+_SCAN_SUFFIX = r"t1w?|brain|mprage|orig"
+_LABELS_SUFFIX = r"dseg|aseg|aparc\+aseg|synthseg|seg|segmentation|labels?"
+_FIRST_VISITS = ("sc", "screening", "bl", "baseline", "base", "pre")
+
+
+@dataclass(frozen=True)
+class ScanName:
+    participant_id: str
+    session_id: str = ""  # with its "ses-"
+    variant: str = ""  # the other entities, such as "acq-mprage_run-2"
+
+    def __str__(self) -> str:
+        return "_".join(filter(None, (self.participant_id, self.session_id, self.variant)))
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return person_key(self.participant_id), session_key(self.session_id), self.variant.casefold()
+
+    @property
+    def order(self) -> tuple:
+        """Sorts by person, then by visit in time: baseline, M6, M12."""
+        person, session, variant = self.key
+        stage = _FIRST_VISITS.index(session) if session in _FIRST_VISITS else len(_FIRST_VISITS)
+        return _natural(person), person, stage, _natural(session), _natural(variant)
+
+    @property
+    def derivative(self) -> Path:
+        """Where this scan's outputs go in a BIDS derivatives folder, up to their last entities."""
+        subject = "sub-" + re.sub("(?i)^sub-", "", self.participant_id)
+        stem = str(ScanName(subject, self.session_id, self.variant))
+        return Path(subject, self.session_id, "anat", stem)
+
+
+def person_key(participant_id: str) -> str:
+    """IDs match with or without `sub-`, in any case. Leading zeros count."""
+    return participant_id.casefold().removeprefix("sub-")
+
+
+def session_key(session_id: str) -> str:
+    return session_id.casefold().removeprefix("ses-")
+
+
+def parse_name(stem: str) -> ScanName:
+    """`sub-01_ses-2_run-1_T1w` and `patient 7_aseg` alike."""
+    stem = re.sub(f"(?i)([_.\\- ]({_SCAN_SUFFIX}|{_LABELS_SUFFIX}))+$", "", stem) or stem
+    person, *entities = re.split(r"_(?=(?:ses|acq|ce|rec|run|echo|part|task|desc|space)-)", stem)
+    sessions = [entity for entity in entities if entity.startswith("ses-")]
+    rest = [entity for entity in entities if not entity.startswith(("ses-", "desc-", "space-"))]
+    return ScanName(person, "".join(sessions[:1]), "_".join(rest))
+
+
+def image_stem(path: Path) -> str | None:
+    """An image file's name without its ending; None for any other file, and for hidden ones."""
+    for ending in ENDINGS:
+        if path.name.lower().endswith(ending) and not path.name.startswith("."):
+            return path.name[: -len(ending)]
+    return None
+
+
+def names_labels(stem: str) -> bool:
+    return re.search(f"(?i)(^|[_.\\- ])({_LABELS_SUFFIX})$", stem) is not None
+
+
+def _natural(text: str) -> list:
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", text))]

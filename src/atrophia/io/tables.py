@@ -1,0 +1,117 @@
+"""Reading tables as people save them, and writing ones that any program can open."""
+
+import csv
+import io
+import re
+import zipfile
+from pathlib import Path
+
+import charset_normalizer
+import numpy as np
+import pandas as pd
+
+from atrophia.errors import InputError
+from atrophia.io.files import write_bytes
+
+MOST_BYTES = 200 * 2**20
+_MISSING = {"", "-", "--", ".", "?", "#n/a", "<na>", "missing", "n.a.", "n/a", "na", "nan", "null"}
+_FORMULA = r"[=+\-@\t\r]"  # a spreadsheet would run a cell that starts with one of these
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    """A CSV, TSV or Excel table as text, indexed by row number. Missing cells are empty.
+
+    Titles above the header, notes below the table, and empty rows and columns are left out.
+    """
+    if not path.is_file():
+        raise InputError(f"{path}: no such file.")
+    if path.stat().st_size > MOST_BYTES:
+        raise InputError(f"{path}: larger than {MOST_BYTES // 2**20} MB, the limit for a table.")
+    rows = _excel_rows(path) if path.suffix.lower() == ".xlsx" else _text_rows(path)
+    cells = pd.DataFrame(rows, index=range(1, len(rows) + 1), dtype=object).fillna("").map(_tidy)
+    filled = (cells != "").sum(axis=1)
+    cells, filled = cells[filled > 0], filled[filled > 0]
+    if cells.empty:
+        raise InputError(f"{path}: the table is empty.")
+    top = (filled >= max(filled.median() * 0.75, min(2, filled.max()))).idxmax()
+    header, body = cells.loc[top], cells.loc[top + 1 :]
+    body = body[(body != header).any(axis=1)]
+    stray = body.loc[:, (header == "")[::-1].cumprod()[::-1].astype(bool)].ne("").any(axis=1)
+    if stray.any():
+        raise InputError(
+            f"{path}: row {stray.idxmax()} has more cells than the header. "
+            "Name that column, or put quotes around values that hold the separator."
+        )
+    body = body.set_axis(header, axis=1).loc[:, (header != "").to_numpy()]
+    return body.map(lambda cell: "" if cell.casefold() in _MISSING else cell)
+
+
+def write_table(path: Path, table: pd.DataFrame) -> None:
+    """Save as BIDS TSV. Text that a spreadsheet would run as a formula gets an apostrophe."""
+    text = table.select_dtypes(exclude="number").columns
+    table = table.assign(**{name: table[name].map(_inert) for name in text}).rename(columns=_inert)
+    content = table.to_csv(sep="\t", index=False, na_rep="n/a", float_format="%.10g", lineterminator="\n")
+    write_bytes(path, content.encode())
+
+
+def find_column(table: pd.DataFrame, *names: str) -> str | None:
+    """The column with the first of these names that the table has, however it is capitalised."""
+    for name in names:
+        found = [column for column in table.columns if plain(column) == plain(name)]
+        if len(found) > 1:
+            raise InputError(f'the table has {len(found)} columns named "{name}". Rename all but one.')
+        if found:
+            return found[0]
+    return None
+
+
+def plain(name: str) -> str:
+    """A name without the case, spaces and separators that people vary."""
+    return re.sub(r"[\s_.\-]+", "", name.casefold())
+
+
+def numbers(column: pd.Series) -> pd.Series:
+    """A text column as numbers, with either decimal mark; NaN where a cell is not a number."""
+    text = column.str.replace("−", "-")
+    grouped = text.str.fullmatch(r"-?[1-9]\d{0,2},\d{3}")
+    commas = text.str.contains(",")
+    if grouped.any() and not (commas & ~grouped).any():
+        raise InputError(
+            f'column "{column.name}": "{column[grouped].iloc[0]}" could have a decimal comma or a '
+            "thousands separator. Save the numbers with decimal points and no separators."
+        )
+    values = pd.to_numeric(text.str.replace(",", "."), errors="coerce").astype(float)
+    return values.where(np.isfinite(values))
+
+
+def _inert(cell: object) -> object:
+    if not isinstance(cell, str):
+        return cell
+    return f"'{cell}" if re.match(_FORMULA, cell) else cell or None
+
+
+def _tidy(cell: object) -> str:
+    return re.sub(f"^'(?={_FORMULA}|\\d)", "", " ".join(str(cell).replace("\ufeff", "").split()))
+
+
+def _excel_rows(path: Path) -> list[list[str]]:
+    try:
+        return pd.read_excel(path, header=None, dtype=str, na_filter=False).to_numpy().tolist()
+    except (ValueError, KeyError, OSError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path}: not a readable Excel workbook. Save it again.") from error
+
+
+def _text_rows(path: Path) -> list[list[str]]:
+    text = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    if text is None or "\0" in str(text):
+        raise InputError(f"{path}: not a text table. Save it as CSV (UTF-8), TSV or .xlsx.")
+    try:
+        readings = [
+            list(csv.reader(io.StringIO(str(text), newline=""), delimiter=mark, skipinitialspace=mark != "\t"))
+            for mark in "\t;,|"
+        ]
+    except csv.Error as error:
+        raise InputError(f"{path}: not a readable table ({error}). Is a quote left open?") from error
+    # The right separator splits the most rows; decimal commas leave the header whole.
+    rows = max(readings, key=lambda rows: sum(len(row) > 1 for row in rows))
+    return rows

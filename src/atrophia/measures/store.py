@@ -1,0 +1,123 @@
+"""Computing a scan's measures on demand, and keeping them under the hash of what they depend on."""
+
+import hashlib
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from atrophia.errors import ScanError
+from atrophia.io.arrays import DAMAGE, Arrays, arrays_digest, read_arrays, write_arrays
+from atrophia.io.files import file_digest
+from atrophia.io.images import read_labels, read_volume
+from atrophia.io.study import Scan
+from atrophia.volume import Volume
+
+
+class ScanFiles:
+    """A scan's files, each read at most once."""
+
+    def __init__(self, scan: Scan, digest: str) -> None:
+        self.scan, self.digest = scan, digest
+
+    @cached_property
+    def image(self) -> Volume:
+        return read_volume(self.scan.image)
+
+    @cached_property
+    def segmentation(self) -> Volume | None:
+        return None if self.scan.segmentation is None else read_labels(self.scan.segmentation)
+
+
+@dataclass(frozen=True)
+class Measure:
+    """`compute(files, *needs)` gives named arrays.
+
+    A need is another measure or the name of a reference. Raise `version` whenever the result
+    changes by more than a tested tolerance: stored results and saved models go by it.
+    """
+
+    name: str
+    version: int
+    compute: Callable[..., Mapping[str, Any]]
+    needs: tuple["Measure | str", ...] = ()
+
+    @property
+    def versions(self) -> dict[str, int]:
+        """Its own version, and that of every measure under it."""
+        versions = {self.name: self.version}
+        for need in self.needs:
+            if isinstance(need, Measure):
+                versions |= need.versions
+        return versions
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A frozen input to a measure, such as a template."""
+
+    arrays: Arrays
+    digest: str
+
+    @classmethod
+    def of(cls, **values: Any) -> "Reference":
+        arrays = {name: np.asarray(value) for name, value in values.items()}
+        return cls(arrays, arrays_digest(arrays))
+
+
+@dataclass(frozen=True)
+class Store:
+    """Results are written to the first of `folders`, and looked for in all."""
+
+    folders: tuple[Path, ...]
+    references: Mapping[str, Reference] = field(default_factory=dict)
+
+
+class ScanMeasures:
+    """`measures[DENSITY]` reads that measure from the store, or computes and stores it."""
+
+    def __init__(self, store: Store, scan: Scan, digest: str) -> None:
+        self.store, self.files = store, ScanFiles(scan, digest)
+        self._held: dict[str, Arrays] = {}
+
+    def key(self, need: Measure | str) -> str:
+        if isinstance(need, str):
+            return self.store.references[need].digest
+        parts = [need.name, need.version, self.files.digest, *map(self.key, need.needs)]
+        return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+
+    def __contains__(self, measure: Measure) -> bool:
+        return any(path.is_file() for path in self._paths(measure))
+
+    def __getitem__(self, need: Measure | str) -> Arrays:
+        if isinstance(need, str):
+            return self.store.references[need].arrays
+        if need.name not in self._held:
+            self._held[need.name] = self._read_or_compute(need)
+        return self._held[need.name]
+
+    def _paths(self, measure: Measure) -> list[Path]:
+        name = Path(measure.name, f"{self.key(measure)}.npz")
+        return [folder / name for folder in self.store.folders]
+
+    def _read_or_compute(self, measure: Measure) -> Arrays:
+        paths = self._paths(measure)
+        for path in paths:
+            with suppress(OSError, *DAMAGE):
+                return read_arrays(path)
+        values = measure.compute(self.files, *(self[need] for need in measure.needs))
+        arrays = {name: np.asarray(value) for name, value in values.items()}
+        write_arrays(paths[0], arrays)
+        return arrays
+
+
+def scan_digest(scan: Scan) -> str:
+    """Stands for the content of a scan's files, wherever they lie and whatever their names."""
+    try:
+        return "+".join(file_digest(path) for path in (scan.image, scan.segmentation) if path)
+    except OSError as error:
+        raise ScanError(f"{error.filename}: cannot be read ({error.strerror}).") from error
