@@ -1,0 +1,34 @@
+"""From brain MRI to a tested Alzheimer's classifier. Research software, not a medical device."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from atrophia.errors import InputError
+
+if TYPE_CHECKING:
+    from atrophia.api import evaluate, predict, process, train
+    from atrophia.io.study import load_study
+    from atrophia.registration import Warp, register
+
+__all__ = [
+    "InputError",
+    "Warp",
+    "evaluate",
+    "load_study",
+    "predict",
+    "process",
+    "register",
+    "train",
+]
+_HOMES = {"load_study": "io.study", "register": "registration", "Warp": "registration"}
+
+
+def __getattr__(name: str) -> Any:
+    # Numba and scikit-learn take seconds to import, which `atrophia --help` should not.
+    if name not in __all__:
+        raise AttributeError(f"module 'atrophia' has no attribute {name!r}")
+    return getattr(import_module(f"atrophia.{_HOMES.get(name, 'api')}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -63,7 +63,9 @@ PARCELS = {
 }
 #: Every other region that is measured.
 STRUCTURES = {
-    pair[side]: f"{word}-{name}" for name, pair in _PAIRS.items() for side, (word, *_) in enumerate(_SIDES)
+    pair[side]: f"{word}-{name}"
+    for name, pair in _PAIRS.items()
+    for side, (word, *_) in enumerate(_SIDES)
 } | {number: name for number, (name, _) in _MIDLINE.items()}
 #: FreeSurfer's column for intracranial volume, in mm³.
 HEAD_SIZE = "EstimatedTotalIntraCranialVol"

@@ -141,7 +141,9 @@ def _linear_span(
         beyond = larger(beyond, larger(y - box[0, 1], box[0, 1] - y) - box[1, 1])
         beyond = larger(beyond, larger(x - box[0, 2], box[0, 2] - x) - box[1, 2])
         for c in range(len(stack)):
-            store(out, c * count + i, if_greater(beyond, 0.0, 0.0, trilinear_lanes(stack, c, z, y, x)))
+            store(
+                out, c * count + i, if_greater(beyond, 0.0, 0.0, trilinear_lanes(stack, c, z, y, x))
+            )
 
 
 @njit(cache=True, parallel=True)

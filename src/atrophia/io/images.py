@@ -11,7 +11,6 @@ import numpy as np
 from nibabel.filebasedimages import ImageFileError
 from nibabel.spatialimages import HeaderDataError, SpatialImage
 
-from atrophia.anatomy import LARGEST_LABEL
 from atrophia.errors import ScanError
 from atrophia.io.files import replacing
 from atrophia.volume import Grid, Volume
@@ -30,26 +29,21 @@ def read_grid(source: ImageLike) -> Grid:
 
 def read_volume(source: ImageLike) -> Volume:
     """A 3D image as float32, with anything that is not finite set to zero."""
-    image, grid, name = _open(source)
-    try:
-        data = np.asarray(image.dataobj, dtype=np.float32).reshape(grid.shape)
-    except _DAMAGE as error:
-        raise ScanError(f"{name}: the file is cut short or damaged. Copy it again.") from error
-    if not math.isfinite(data.sum()):
-        data = np.nan_to_num(data, nan=0, posinf=0, neginf=0)
-    return Volume(data, grid.voxel_to_world)
+    return _read(source, np.float32)[0]
 
 
-def read_labels(path: Path) -> Volume:
-    """A segmentation with FreeSurfer's numbers."""
-    volume = read_volume(path)
-    labels = np.rint(volume.data)
-    if np.abs(labels - volume.data).max() > 0.01 or not 0 <= labels.min() <= labels.max() <= LARGEST_LABEL:
+def read_labels(source: ImageLike) -> Volume:
+    """An image of whole numbers, as the smaller of int16 and int32 that holds them."""
+    volume, name = _read(source, None)
+    labels = np.rint(volume.data) if volume.data.dtype.kind == "f" else volume.data
+    largest = max(float(labels.max()), -float(labels.min()))
+    if largest >= 2**31 or (
+        labels is not volume.data and np.abs(labels - volume.data).max() > 0.01
+    ):
         raise ScanError(
-            f"{path}: not a segmentation. Its values, {volume.data.min():g} to "
-            f"{volume.data.max():g}, are not all whole numbers from FreeSurfer's colour table."
+            f"{name}: not a label image, as its values are not all 32-bit whole numbers."
         )
-    return volume.like(labels.astype(np.int16))
+    return volume.like(labels.astype(np.int16 if largest < 2**15 else np.int32))
 
 
 def as_image(volume: Volume) -> SpatialImage:
@@ -64,6 +58,17 @@ def write_volume(path: Path, volume: Volume, step: float = 1) -> None:
     image.header.set_slope_inter(step, 0)
     with replacing(path) as partial:
         nib.save(image, partial)
+
+
+def _read(source: ImageLike, dtype: type | None) -> tuple[Volume, str]:
+    image, grid, name = _open(source)
+    try:
+        data: np.ndarray = np.asarray(image.dataobj, dtype=dtype).reshape(grid.shape)
+    except _DAMAGE as error:
+        raise ScanError(f"{name}: the file is cut short or damaged. Copy it again.") from error
+    if data.dtype.kind == "f" and not np.isfinite(data).all():
+        data = np.nan_to_num(data, nan=0, posinf=0, neginf=0)
+    return Volume(data, grid.voxel_to_world), name
 
 
 def _open(source: ImageLike) -> tuple[SpatialImage, Grid, str]:
@@ -83,7 +88,9 @@ def _open(source: ImageLike) -> tuple[SpatialImage, Grid, str]:
         )
     grid = Grid(shape, _orientation(image, name))
     if (grid.spacing_mm * shape).max() > WIDEST_MM:
-        raise ScanError(f"{name}: its header makes it over {WIDEST_MM} mm wide. Check the voxel size.")
+        raise ScanError(
+            f"{name}: its header makes it over {WIDEST_MM} mm wide. Check the voxel size."
+        )
     return image, grid, name
 
 

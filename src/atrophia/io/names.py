@@ -22,7 +22,11 @@ class ScanName:
 
     @property
     def key(self) -> tuple[str, str, str]:
-        return person_key(self.participant_id), session_key(self.session_id), self.variant.casefold()
+        return (
+            person_key(self.participant_id),
+            session_key(self.session_id),
+            self.variant.casefold(),
+        )
 
     @property
     def order(self) -> tuple:

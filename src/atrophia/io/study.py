@@ -1,9 +1,11 @@
 """Finding a study's scans: BIDS, FreeSurfer, a plain folder, or one file."""
 
+import json
 import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -61,6 +63,15 @@ def load_study(
     return Study(path, tuple(scans), None if labels is None else Path(labels))
 
 
+def is_simulated(folder: Path) -> bool:
+    """Whether a study's dataset_description.json says `"Simulated": true`."""
+    with suppress(OSError, ValueError, AttributeError):
+        return (
+            json.loads((folder / "dataset_description.json").read_bytes()).get("Simulated") is True
+        )
+    return False
+
+
 def _find_scans(path: Path) -> list[Scan]:
     if path.is_file():
         stem = image_stem(path)
@@ -107,7 +118,9 @@ def _with_segmentations(scans: list[Scan], folder: Path) -> list[Scan]:
         raise InputError(f"{folder}: no such folder of segmentations.")
     found = [(s.name, s.segmentation) for s in _freesurfer_scans(folder) if s.segmentation]
     if not found:
-        images = [image for image in _images(list(folder.rglob("*"))) if "_space-MNI" not in image[1]]
+        images = [
+            image for image in _images(list(folder.rglob("*"))) if "_space-MNI" not in image[1]
+        ]
         images = [image for image in images if names_labels(image[1])] or images
         # fMRIPrep keeps several side by side: parcels, structures and three tissues.
         for hint in ("aparc", "aseg"):
@@ -120,7 +133,9 @@ def _with_segmentations(scans: list[Scan], folder: Path) -> list[Scan]:
             f"{folder}: no segmentation matches a scan. Name each as its scan is named, "
             f"such as {scans[0].name}_dseg.nii.gz."
         )
-    return [replace(scan, segmentation=files.get(scan.name.key, scan.segmentation)) for scan in scans]
+    return [
+        replace(scan, segmentation=files.get(scan.name.key, scan.segmentation)) for scan in scans
+    ]
 
 
 def _refuse_twins(files: list[tuple[ScanName, Path]], what: str) -> None:

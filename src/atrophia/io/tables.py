@@ -50,7 +50,9 @@ def write_table(path: Path, table: pd.DataFrame) -> None:
     """Save as BIDS TSV. Text that a spreadsheet would run as a formula gets an apostrophe."""
     text = table.select_dtypes(exclude="number").columns
     table = table.assign(**{name: table[name].map(_inert) for name in text}).rename(columns=_inert)
-    content = table.to_csv(sep="\t", index=False, na_rep="n/a", float_format="%.10g", lineterminator="\n")
+    content = table.to_csv(
+        sep="\t", index=False, na_rep="n/a", float_format="%.10g", lineterminator="\n"
+    )
     write_bytes(path, content.encode())
 
 
@@ -59,7 +61,9 @@ def find_column(table: pd.DataFrame, *names: str) -> str | None:
     for name in names:
         found = [column for column in table.columns if plain(column) == plain(name)]
         if len(found) > 1:
-            raise InputError(f'the table has {len(found)} columns named "{name}". Rename all but one.')
+            raise InputError(
+                f'the table has {len(found)} columns named "{name}". Rename all but one.'
+            )
         if found:
             return found[0]
     return None
@@ -102,16 +106,26 @@ def _excel_rows(path: Path) -> list[list[str]]:
 
 
 def _text_rows(path: Path) -> list[list[str]]:
-    text = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    text = charset_normalizer.from_path(
+        path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
+    ).best()
     if text is None or "\0" in str(text):
         raise InputError(f"{path}: not a text table. Save it as CSV (UTF-8), TSV or .xlsx.")
     try:
         readings = [
-            list(csv.reader(io.StringIO(str(text), newline=""), delimiter=mark, skipinitialspace=mark != "\t"))
+            list(
+                csv.reader(
+                    io.StringIO(str(text), newline=""),
+                    delimiter=mark,
+                    skipinitialspace=mark != "\t",
+                )
+            )
             for mark in "\t;,|"
         ]
     except csv.Error as error:
-        raise InputError(f"{path}: not a readable table ({error}). Is a quote left open?") from error
+        raise InputError(
+            f"{path}: not a readable table ({error}). Is a quote left open?"
+        ) from error
     # The right separator splits the most rows; decimal commas leave the header whole.
     rows = max(readings, key=lambda rows: sum(len(row) > 1 for row in rows))
     return rows

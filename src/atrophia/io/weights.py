@@ -56,7 +56,12 @@ def _fetch() -> bytes:
     for route, fetch in (("npm", _from_npm), ("GitHub", _from_github)):
         try:
             data = fetch()
-        except (OSError, subprocess.SubprocessError, tarfile.TarError, http.client.HTTPException) as error:
+        except (
+            OSError,
+            subprocess.SubprocessError,
+            tarfile.TarError,
+            http.client.HTTPException,
+        ) as error:
             problems.append(f"{route}: {error}")
             continue
         if _genuine(data):

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from atrophia.anatomy import TISSUE_OF, Tissue
+from atrophia.anatomy import LARGEST_LABEL, PAIRS, STRUCTURE_OF
 from atrophia.errors import ScanError
 from atrophia.imaging.network.mindsnap import parse_weights
 from atrophia.imaging.pose import find_pose, slice_pose
@@ -28,7 +28,9 @@ def _pose(files: ScanFiles) -> dict[str, Any]:
             )
         return {"upright_to_world": find_pose(mni_brain(), files.image), "solid_axes": [True] * 3}
     if files.segmentation is None:
-        raise ScanError("it is a single slice, which the network cannot label. Pass --segmentations.")
+        raise ScanError(
+            "it is a single slice, which the network cannot label. Pass --segmentations."
+        )
     upright_to_world, solid_axes = slice_pose(files.image)
     return {"upright_to_world": upright_to_world, "solid_axes": solid_axes}
 
@@ -40,12 +42,23 @@ def _labels(files: ScanFiles, pose: Arrays) -> dict[str, Any]:
         labels, stray_share = found.labels, found.stray_share
     else:
         labels, stray_share = files.segmentation.cropped(), np.nan
-        if not np.isin([Tissue.CORTEX, Tissue.WHITE], TISSUE_OF[np.unique(labels.data)]).all():
+        if not _is_aseg(np.unique(labels.data)):
             raise ScanError(
                 f"{files.scan.segmentation}: lacks cortex or white matter under FreeSurfer's numbers "
                 "(3 and 42, or 1000 and up; 2 and 41). Give an aseg-style segmentation."
             )
-    return {"labels": labels.data, "voxel_to_world": labels.voxel_to_world, "stray_share": stray_share}
+    return {
+        "labels": labels.data,
+        "voxel_to_world": labels.voxel_to_world,
+        "stray_share": stray_share,
+    }
+
+
+def _is_aseg(numbers: np.ndarray) -> bool:
+    if numbers[0] < 0 or numbers[-1] > LARGEST_LABEL:
+        return False
+    hemispheres = np.transpose([PAIRS["Cerebral-Cortex"], PAIRS["Cerebral-White-Matter"]])
+    return bool(np.isin(hemispheres, STRUCTURE_OF[numbers]).all(axis=1).any())
 
 
 #: `upright_to_world`; `solid_axes`, which of upright space's axes a single slice spans.

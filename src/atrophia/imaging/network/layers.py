@@ -109,7 +109,12 @@ def _collect(source: np.ndarray, at: int, step: int) -> Any:
     m1, m2 = load(source, at + step), load(source, at + 2 * step)
     m3, m4 = load(source, at + 3 * step), load(source, at + 4 * step)
     a, b, c, d = m1 + m2, m1 - m2, m3 + m4, m3 - m4
-    return load(source, at) + a + c, b + 2.0 * d, a + 4.0 * c, b + 8.0 * d + load(source, at + 5 * step)
+    return (
+        load(source, at) + a + c,
+        b + 2.0 * d,
+        a + 4.0 * c,
+        b + 8.0 * d + load(source, at + 5 * step),
+    )
 
 
 @njit(inline="always")
@@ -247,7 +252,9 @@ def _write_planes(
 
 
 @njit(cache=True)
-def _classify_plane(plane: np.ndarray, affine: np.ndarray, head: np.ndarray, out: np.ndarray) -> None:
+def _classify_plane(
+    plane: np.ndarray, affine: np.ndarray, head: np.ndarray, out: np.ndarray
+) -> None:
     height, channels, width = plane.shape
     classes = head.shape[1]
     weights = head.reshape(-1)
@@ -264,7 +271,9 @@ def _classify_plane(plane: np.ndarray, affine: np.ndarray, head: np.ndarray, out
             for o in range(0, classes, 6):
                 sums = (zero, zero, zero, zero, zero, zero)
                 for c in range(channels + 1):
-                    sums = _add_products(sums, load_wide(active, c * WIDE), weights, c * classes + o)
+                    sums = _add_products(
+                        sums, load_wide(active, c * WIDE), weights, c * classes + o
+                    )
                 for k in range(6):
                     top = load_wide(best, 0)
                     store(best, WIDE, if_greater(sums[k], top, o + k, load_wide(best, WIDE)))

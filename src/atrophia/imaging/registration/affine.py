@@ -74,7 +74,9 @@ class Matcher:
         """The best optimum reached from any of the starting transforms."""
         return max((self.refine(start, model) for start in starts), key=lambda a: a.correlation)
 
-    def _linearise(self, fixed_to_moving: np.ndarray, model: np.ndarray) -> tuple[float, np.ndarray]:
+    def _linearise(
+        self, fixed_to_moving: np.ndarray, model: np.ndarray
+    ) -> tuple[float, np.ndarray]:
         to_voxels = self._world_to_moving @ fixed_to_moving
         sampled = linear(self._moving, transform(to_voxels, self._points))
         shading = np.vstack([sampled[0] * self._centred, self._centred[3:]])

@@ -45,7 +45,9 @@ def register_volumes(
         if fixed_levels.resolves(level.spacing_mm):
             image = _working_image(fixed_levels[level.spacing_mm], level.spacing_mm)
             found = found.on(image.grid)
-            found = replace(found, field=_climb(image, moving_levels[level.spacing_mm], found, level))
+            found = replace(
+                found, field=_climb(image, moving_levels[level.spacing_mm], found, level)
+            )
     return found
 
 

@@ -178,7 +178,9 @@ def _advance_plane(
                 left, right = _sides(field, i, x)
                 moved = here + steps[c] + _upwind(steps[2], left, here, right)
                 moved = moved + _upwind(steps[1], load(field, i + up), here, load(field, i + down))
-                moved = moved + _upwind(steps[0], load(field, i + front), here, load(field, i + back))
+                moved = moved + _upwind(
+                    steps[0], load(field, i + front), here, load(field, i + back)
+                )
                 store(force, i, moved)
 
 

@@ -1,0 +1,1 @@
+"""Splits, nested cross-validation and metrics."""

@@ -1,0 +1,88 @@
+"""The one place where people are divided. A person's scans are never on both sides."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.model_selection import StratifiedKFold
+
+from atrophia.errors import InputError
+from atrophia.evaluation.dataset import Dataset
+
+INNER_FOLDS = 3
+MOST_REPEATS = 10_000
+
+
+@dataclass(frozen=True)
+class Design:
+    """`folds`-fold cross-validation or, if `holdout` is given, that share held out; repeated."""
+
+    folds: int = 10
+    repeats: int = 1
+    holdout: float | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.folds < 2:
+            raise InputError(f"--folds is {self.folds}. Give 2 or more.")
+        if not 1 <= self.repeats <= MOST_REPEATS:
+            raise InputError(f"--repeats is {self.repeats}. Give 1 to {MOST_REPEATS:,}.")
+        if self.holdout is not None and not 0 < self.holdout < 1:
+            raise InputError(f"--holdout is {self.holdout:g}. Give a share, such as 0.3.")
+        if not 0 <= self.seed < 2**32:
+            raise InputError(f"--seed is {self.seed}. Give 0 to {2**32 - 1}.")
+
+
+@dataclass(frozen=True)
+class Split:
+    train: np.ndarray  # every row of the training people
+    test: np.ndarray  # the first visit of each test person
+    repeat: int = 0
+    fold: int = 0
+
+
+def outer_splits(data: Dataset, design: Design) -> list[Split]:
+    """Stratified by each person's first label."""
+    rows = data.scorable
+    labels = data.labels[rows]
+    random = np.random.RandomState(design.seed)
+    splits = []
+    for repeat in range(design.repeats):
+        if design.holdout is None:
+            folds = StratifiedKFold(design.folds, shuffle=True, random_state=random)
+            tests = [rows[test] for _, test in folds.split(rows, labels)]
+        else:
+            classes = [random.permutation(rows[labels == label]) for label in range(data.n_classes)]
+            tests = [np.sort(np.concatenate([c[: _held_out(len(c), design)] for c in classes]))]
+        for fold, test in enumerate(tests):
+            train = np.flatnonzero(~np.isin(data.people, data.people[test]))
+            splits.append(Split(train, test, repeat, fold))
+    return splits
+
+
+def inner_splits(data: Dataset, seed: int) -> list[Split]:
+    return outer_splits(data, Design(INNER_FOLDS, seed=seed))
+
+
+def require_enough_people(data: Dataset, classes: Sequence[str], design: Design | None) -> None:
+    """Each class needs someone in every outer fold (if there is a `design`) and every inner one."""
+    sizes = np.bincount(data.labels[data.scorable], minlength=len(classes))
+    for size, name in sorted(zip(sizes.tolist(), classes, strict=True)):
+        has = f'Class "{name}" has {size} usable {"person" if size == 1 else "people"}'
+        fewest = INNER_FOLDS + (design is not None)
+        if size < fewest:
+            raise InputError(f"{has}; it needs {fewest}. Add people, or leave it out of --classes.")
+        if design is None:
+            continue
+        if design.holdout is None and size < design.folds:
+            raise InputError(f"{has}, too few for {design.folds} folds. Pass --folds {size}.")
+        if size - _held_out(size, design) < INNER_FOLDS:
+            advice = "a smaller --holdout" if design.holdout else f"--folds {size}"
+            raise InputError(f"{has}, which leaves under {INNER_FOLDS} to train on. Pass {advice}.")
+
+
+def _held_out(size: int, design: Design) -> int:
+    """The most people of a class that one split tests."""
+    if design.holdout is None:
+        return -(-size // design.folds)
+    return max(1, round(size * design.holdout))

@@ -1,0 +1,116 @@
+"""Automatic checks of a processed scan.
+
+The limits mark what no living brain does, or what processing should not do. Atrophy, however
+severe, is meant to pass.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from atrophia.anatomy import PAIRS, STRUCTURE_OF, TISSUE_OF, Tissue
+from atrophia.imaging.sampling import transform
+from atrophia.io.arrays import Arrays
+from atrophia.measures.brain import BRAIN
+from atrophia.measures.density import DENSITY
+from atrophia.measures.labelling import LABELS
+from atrophia.measures.store import Measure, ScanFiles
+
+_HEMISPHERE = ("Cerebral-Cortex", "Cerebral-White-Matter")
+_ALWAYS_THERE = (*_HEMISPHERE, "Hippocampus", "Thalamus", "Putamen", "Lateral-Ventricle")
+
+
+@dataclass(frozen=True)
+class Check:
+    """A value outside `usual` earns a warning, and one outside `possible` fails the scan."""
+
+    column: str
+    problem: str
+    usual: tuple[float, float]
+    possible: tuple[float, float] = (-inf, inf)
+
+
+CHECKS = (
+    Check("brain_ml", "brain volume is {:.0f} ml", (700, 1750), (500, 2300)),
+    Check("missing_regions", "{:.0f} major regions are missing", (0, 0), (0, 0)),
+    Check("asymmetry_percent", "the hemispheres differ by {:.0f}%", (0, 10), (0, 35)),
+    Check("hippocampal_asymmetry_percent", "the hippocampi differ by {:.0f}%", (0, 40)),
+    Check("left_to_right_mm", "the left and right labels are on the wrong sides ({:.0f} mm)", (20, inf), (20, inf)),
+    Check("cut_off_mm2", "the scan's edge cuts {:.0f} mm² of the cerebrum", (0, 500), (0, 3000)),
+    Check("stray_percent", "{:.1f}% of the labels were stray fragments", (0, 2), (0, 8)),
+    Check("contrast_to_noise", "grey–white contrast is {:.1f} times the noise", (2, inf), (0.7, inf)),
+    Check("template_correlation", "correlation with the template is {:.2f}", (0.7, 1), (0.5, 1)),
+    Check("folded_percent", "the warp folds {:.2f}% of the brain", (0, 0.01), (0, 1)),
+    Check("grey_lost_percent", "the density map is {:.1f}% off its total", (0, 1), (0, 10)),
+)  # fmt: skip
+
+
+def judge(values: Mapping[str, float]) -> tuple[list[str], list[str]]:
+    """The failures and the warnings, in words. A check with no value does not apply."""
+    failures: list[str] = []
+    warnings: list[str] = []
+    for check in CHECKS:
+        value = values.get(check.column, np.nan)
+        if value < check.possible[0] or value > check.possible[1]:
+            failures.append(check.problem.format(value))
+        elif value < check.usual[0] or value > check.usual[1]:
+            warnings.append(check.problem.format(value))
+    return failures, warnings
+
+
+def _anatomy_checks(files: ScanFiles, labelled: Arrays, brain: Arrays) -> dict[str, Any]:
+    voxels = np.array(np.nonzero(brain["labels"]))
+    labels = brain["labels"][tuple(voxels)]
+    structures = STRUCTURE_OF[labels]
+    counts = np.bincount(structures, minlength=256)
+    sides = {name: counts[list(pair)] for name, pair in PAIRS.items()}
+    hemispheres = sum(sides[name] for name in _HEMISPHERE)
+    values = {
+        "contrast_to_noise": brain["contrast_to_noise"],
+        "stray_percent": 100 * labelled["stray_share"],
+    }
+    if brain["labels"].shape[0] > 1:  # not a sagittal slice
+        values["asymmetry_percent"] = _asymmetry(hemispheres)
+        left, right = (voxels[0, structures == number] for number in PAIRS[_HEMISPHERE[0]])
+        if left.size and right.size:
+            values["left_to_right_mm"] = right.mean() - left.mean()
+    if min(brain["labels"].shape) > 1:
+        scan = files.image.grid
+        to_scan = scan.world_to_voxel @ brain["upright_to_world"] @ brain["voxel_to_world"]
+        cerebrum = transform(
+            to_scan, voxels[:, np.isin(TISSUE_OF[labels], (Tissue.CORTEX, Tissue.WHITE))]
+        ).T
+        inset_mm = (
+            np.minimum(cerebrum, np.array(scan.shape) - 1 - cerebrum) + 0.5
+        ) * scan.spacing_mm
+        values |= {
+            "brain_ml": len(labels) / 1000,
+            "missing_regions": sum(np.count_nonzero(sides[name] == 0) for name in _ALWAYS_THERE),
+            "hippocampal_asymmetry_percent": _asymmetry(sides["Hippocampus"]),
+            "cut_off_mm2": np.count_nonzero(inset_mm.min(axis=1) < 1),
+        }
+    return {"columns": list(values), "values": np.array(list(values.values()), float)}
+
+
+def _asymmetry(pair: Any) -> float:
+    return 200 * abs(pair[0] - pair[1]) / max(pair.sum(), 1)
+
+
+def _all_checks(_: ScanFiles, anatomy: Arrays, density: Arrays) -> dict[str, Any]:
+    values = {
+        "template_correlation": np.nan_to_num(density["template_correlation"]),
+        "folded_percent": 100 * density["folded_share"],
+        "grey_lost_percent": 100 * abs(1 - density["kept_share"]),
+    }
+    return {
+        "columns": [*anatomy["columns"], *values],
+        "values": [*anatomy["values"], *values.values()],
+    }
+
+
+#: The checks that need no template, as `columns` and `values`.
+ANATOMY_CHECKS = Measure("anatomy_checks", 1, _anatomy_checks, (LABELS, BRAIN))
+QUALITY = Measure("quality", 1, _all_checks, (ANATOMY_CHECKS, DENSITY))

@@ -1,0 +1,1 @@
+"""Classification methods. `registry.METHODS` lists them."""

@@ -1,0 +1,68 @@
+"""A method's weights, drawn on the template and ranked by region."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import ImageColor
+
+from atrophia.anatomy import PARCELS, STRUCTURE_OF, STRUCTURES
+from atrophia.imaging.pictures import cut, enlarged, strip
+from atrophia.io.arrays import Arrays
+from atrophia.measures.features import Block
+from atrophia.report.charts import PALETTE
+from atrophia.volume import Volume
+
+#: Axis and position in MNI152: through the hippocampus three ways, then deep nuclei and vertex.
+_CUTS_MM = ((1, -16), (0, -26), (2, -18), (2, 10), (2, 44))
+_MOST_REGIONS = 10
+_FAINTEST = 0.2  # of the largest weight
+
+
+@dataclass(frozen=True)
+class WeightMap:
+    title: str
+    jpeg: bytes
+    #: Region names and their mean weights, as shares of the largest weight; the strongest first.
+    regions: list[tuple[str, float]]
+
+
+def draw_weights(
+    block: Block, columns: np.ndarray, weights: np.ndarray, template: Arrays
+) -> WeightMap:
+    painted = block.paint(columns, weights / (np.abs(weights).max() or 1), template)
+    return WeightMap(
+        block.title, _picture(painted, template), _strongest(painted, template["labels"])
+    )
+
+
+def _picture(painted: Volume, template: Arrays) -> bytes:
+    negative, positive = (np.array(ImageColor.getrgb(colour)) for colour in PALETTE[:2])
+    solid = painted.grid.solid_axes
+    cuts = [(int(solid.argmin()), 0, "")]
+    if solid.all():
+        origin = painted.voxel_to_world[:3, 3]
+        cuts = [(a, round(mm - origin[a]), f"{'xyz'[a]} = {mm} mm") for a, mm in _CUTS_MM]
+    panels = []
+    for axis, index, caption in cuts:
+        grey = enlarged(cut(template["image"], axis, index))[..., None]
+        weight = enlarged(cut(painted.data, axis, index), smooth=False)[..., None]
+        opacity = np.clip((np.abs(weight) - _FAINTEST) / (1 - _FAINTEST), 0, 1) ** 0.6
+        panels.append(
+            (grey + opacity * (np.where(weight < 0, negative, positive) - grey), axis, caption)
+        )
+    return strip(panels, quality=88)
+
+
+def _strongest(painted: Volume, labels: np.ndarray) -> list[tuple[str, float]]:
+    regions = np.where(np.isin(labels, list(PARCELS)), labels, STRUCTURE_OF[labels]).ravel()
+    sizes = np.bincount(regions)
+    means = np.bincount(regions, painted.data.ravel()) / np.maximum(sizes, 1)
+    names = {n: name for n, name in (STRUCTURES | PARCELS).items() if n < len(means) and means[n]}
+    ranked = sorted(names, key=lambda number: -abs(means[number]))[:_MOST_REGIONS]
+    return [(_readable(names[number]), float(means[number])) for number in ranked]
+
+
+def _readable(column: str) -> str:
+    name = column.replace("lh_", "Left ").replace("rh_", "Right ").removesuffix("_volume")
+    side, _, rest = name.replace("-", " ").replace("_", " ").partition(" ")
+    return f"{side} {rest.lower()}".strip()
