@@ -1,6 +1,6 @@
 """Label the MNI152 template with the network, and save the labels in the package.
 
-Raise the version of the density measure if the result changes.
+If the result changes, raise the version in measures/template.py.
 """
 
 import gzip

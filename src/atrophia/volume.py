@@ -80,7 +80,8 @@ def zoom(factor: float | np.ndarray, shift: float | np.ndarray = 0) -> np.ndarra
 
 def bounds(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The first index, and one past the last, at which `mask` is set along each axis."""
-    plane = mask.any(axis=0)
-    profiles = (mask.any(axis=(1, 2)), plane.any(axis=1), plane.any(axis=0))
-    start = np.array([profile.argmax() for profile in profiles])
-    return start, np.array([len(profile) - profile[::-1].argmax() for profile in profiles])
+    others = ((1, 2), (0, 2), (0, 1))
+    indices = [np.flatnonzero(mask.any(axis=axes)) for axes in others]
+    if not indices[0].size:
+        return np.zeros(3, int), np.array(mask.shape)
+    return np.array([each[0] for each in indices]), np.array([each[-1] + 1 for each in indices])

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from atrophia.io.study import Study
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-_DEMO_PEOPLE = 32
+_DEMO_PEOPLE = 40
 _MOST_ROWS = 20
 
 
@@ -32,7 +32,7 @@ def about(
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
 ) -> None:
-    """From brain MRI to a tested Alzheimer's classifier. Research software, not a medical device."""
+    """From brain MRI to a tested Alzheimer's classifier. For research; not a medical device."""
 
 
 @app.command()
@@ -43,9 +43,9 @@ def demo(out: options.Out = Path("atrophia-demo"), jobs: options.Jobs = None) ->
     from atrophia.workflows.simulate import simulate_study
 
     display.out.print(
-        f"This cohort is simulated: {_DEMO_PEOPLE} deformed copies of the MNI152 template with their "
-        "true labels, half of them with a shrunken medial temporal lobe. Its figures say nothing "
-        "about patients."
+        f"This cohort is simulated: {_DEMO_PEOPLE} deformed copies of the MNI152 template with "
+        "their true labels, half of them with a shrunken medial temporal lobe. Its figures say "
+        "nothing about patients."
     )
     folder = out / "sourcedata"
     if not folder.exists() and (out / "quality.tsv").exists():

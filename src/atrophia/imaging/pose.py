@@ -50,7 +50,7 @@ def find_pose(template: Volume, scan: Volume) -> np.ndarray:
 
 
 def slice_pose(scan: Volume) -> tuple[np.ndarray, np.ndarray]:
-    """The pose that lays a single slice in the nearest cardinal plane, and the axes that it spans."""
+    """The pose that lays a single slice in the nearest cardinal plane, and the axes it spans."""
     directions = polar(scan.voxel_to_world[:3, :3])[0]
     voxel_axes, world_axes = linear_sum_assignment(np.abs(directions.T), maximize=True)
     cardinal = np.zeros((3, 3))

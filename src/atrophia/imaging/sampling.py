@@ -41,7 +41,7 @@ def transform(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
 
 
 def linear(data: np.ndarray, points: np.ndarray, extend: bool = False) -> np.ndarray:
-    """Trilinear values of `data` [(channels,) z, y, x]: zero outside it, or its edge's if `extend`."""
+    """Values of `data` [(channels,) z, y, x]; outside it zero or, to `extend`, its edge."""
     stack = np.ascontiguousarray(data, np.float32).reshape(-1, *data.shape[-3:])
     limits = np.full(3, np.inf) if extend else np.array(stack.shape[1:]) / 2
     centre = (np.array(stack.shape[1:]) - 1) / 2
@@ -68,6 +68,13 @@ def majority(labels: np.ndarray, points: np.ndarray) -> np.ndarray:
     out = np.zeros(points.shape[1:], np.int32)
     _majority(np.ascontiguousarray(labels, np.int32), _flat(points), out.reshape(-1))
     return out.astype(labels.dtype)
+
+
+def scatter(amounts: np.ndarray, points: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """The adjoint of `linear`: each amount is shared among the eight voxels around its point."""
+    out = np.zeros(shape, np.float32)
+    _scatter(amounts.astype(np.float32), _flat(points), out)
+    return out
 
 
 def resample(volume: Volume, grid: Grid, sampler: Sampler = linear) -> Volume:
@@ -199,8 +206,21 @@ def _cubic(data: np.ndarray, points: np.ndarray, out: np.ndarray) -> None:
 @njit(inline="always")
 def _two_taps(position: float, size: int) -> Any:
     inside = min(max(position, 0.0), size - 1.0)
-    first = np.int64(inside)
+    first = int(inside)
     return np.uint64(first), np.uint64(min(first + 1, size - 1)), inside - first
+
+
+@njit(cache=True)
+def _scatter(amounts: np.ndarray, points: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(amounts)):
+        if _inside(out, points[0, i], points[1, i], points[2, i]):
+            z0, z1, dz = _two_taps(points[0, i], out.shape[0])
+            y0, y1, dy = _two_taps(points[1, i], out.shape[1])
+            x0, x1, dx = _two_taps(points[2, i], out.shape[2])
+            for z, in_plane in ((z0, amounts[i] * (1 - dz)), (z1, amounts[i] * dz)):
+                for y, in_row in ((y0, in_plane * (1 - dy)), (y1, in_plane * dy)):
+                    out[z, y, x0] += in_row * (1 - dx)
+                    out[z, y, x1] += in_row * dx
 
 
 @njit(cache=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from skimage.measure import label as connected_pieces
 
-from atrophia.anatomy import TISSUE_OF, Tissue
+from atrophia.anatomy import PAIRS, TISSUE_OF, VENTRICLES, Tissue
 from atrophia.errors import ScanError
 from atrophia.imaging.morphology import close, dilate
 from atrophia.imaging.network.mindsnap import LABELS, Network, classify
@@ -20,17 +20,18 @@ _AIR = 0.02  # of the clipping level
 _SMALLEST_HEAD_MM3 = 2.3e6
 _SMALLEST_BRAIN_MM3 = 1e5
 _LAYER_MM = 7
+_VENTRICLE_GAP_MM = 8
 
 
 @dataclass(frozen=True)
 class Segmentation:
     labels: Volume
-    #: The share of labelled voxels that lay apart from their region. High where the network is lost.
+    #: The share of labelled voxels that lay apart from their region: high if the network is lost.
     stray_share: float
 
 
 def conform(scan: Volume, upright_to_world: np.ndarray) -> Volume:
-    """The scan as the network expects it: a head, 256³ at 1 mm, upright, its brightest part clipped."""
+    """The scan as the network expects it: an upright head, 256³ at 1 mm, its top 2% clipped."""
     scan = scan.contiguous()
     data = scan.data - np.percentile(scan.data[::2, ::2, ::2], 5)
     ceiling = np.percentile(data[data > 0], 98)
@@ -62,7 +63,21 @@ def segment(network: Network, conformed: Volume) -> Segmentation:
     raw = raw.cropped()
     labels = absorb_fragments(raw.data)
     stray_share = np.count_nonzero(labels != raw.data) / np.count_nonzero(raw.data)
+    clear_ventricles(labels, resample(conformed, raw.grid).data)
     return Segmentation(raw.like(labels).cropped(), stray_share)
+
+
+def clear_ventricles(labels: np.ndarray, image: np.ndarray) -> None:
+    """Give back to each lateral ventricle the fluid inside it that was called something else.
+
+    In a much enlarged ventricle the network draws a thalamus or caudate where one would have been.
+    """
+    for ventricle, caudate in zip(VENTRICLES, PAIRS["Caudate"], strict=True):
+        fluid, grey = labels == ventricle, labels == caudate
+        if fluid.any() and grey.any():
+            limit = (2 * np.median(image[fluid]) + np.median(image[grey])) / 3
+            claimed = (labels > 0) & (TISSUE_OF[labels] != Tissue.FLUID)
+            labels[close(fluid, _VENTRICLE_GAP_MM) & claimed & (image < limit)] = ventricle
 
 
 def absorb_fragments(labels: np.ndarray) -> np.ndarray:

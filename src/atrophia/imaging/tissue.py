@@ -49,8 +49,8 @@ def tissue_intensities(image: np.ndarray, tissues: np.ndarray) -> Intensities:
     )
     if not fluid_level < grey_level < white_level:
         raise ScanError(
-            f"fluid, grey and white matter have intensities {fluid_level:.3g}, {grey_level:.3g} and "
-            f"{white_level:.3g}, which in a T1-weighted scan rise in that order. "
+            f"fluid, grey and white matter have intensities {fluid_level:.3g}, {grey_level:.3g} "
+            f"and {white_level:.3g}, which in a T1-weighted scan rise in that order. "
             "Is it another contrast, or is its segmentation not its own?"
         )
     noise = 1.4826 * float(np.median(np.abs(white - white_level)))
@@ -82,9 +82,14 @@ def tissue_fractions(
     return (solid - white) * by_grey, white
 
 
-def intracranial_mask(image: np.ndarray, tissues: np.ndarray, levels: Intensities) -> np.ndarray:
-    envelope = close(tissues > 0, 12)
-    return ndimage.binary_fill_holes(dilate(envelope, 1).squeeze()).reshape(image.shape)
+def intracranial_mask(tissues: np.ndarray) -> np.ndarray:
+    """The brain's envelope, which bridges widened sulci, and 2 mm for the fluid around it.
+
+    Seeking the skull itself would make head size depend on the sequence, as fluid and bone are
+    both dark in some, and on whether the brain was stripped.
+    """
+    envelope = dilate(close(tissues > 0, 15), 2)
+    return ndimage.binary_fill_holes(envelope.squeeze()).reshape(tissues.shape)
 
 
 def _between(image: np.ndarray, low: float, high: float) -> np.ndarray:

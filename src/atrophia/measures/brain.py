@@ -26,7 +26,7 @@ from atrophia.volume import Grid, Volume
 FRACTION_STEP = 1 / 255
 #: The corrected image is stored as bytes, with white matter at this value.
 WHITE_LEVEL = 180
-_MARGIN_MM = 12
+_MARGIN_MM = 8
 _FARTHEST_MM = 140
 
 
@@ -43,7 +43,7 @@ def _brain(files: ScanFiles, pose: Arrays, labelled: Arrays) -> dict[str, Any]:
     corrected = correct_bias(image, erode(among(tissues, WHITE), 1)).data
     levels = tissue_intensities(corrected, tissues)
     grey, white = tissue_fractions(corrected, tissues, levels)
-    intracranial = intracranial_mask(corrected, tissues, levels)
+    intracranial = intracranial_mask(tissues)
     return {
         "voxel_to_world": upright.voxel_to_world,
         "upright_to_world": pose["upright_to_world"],

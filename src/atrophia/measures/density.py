@@ -6,7 +6,6 @@ import numpy as np
 
 from atrophia.errors import ScanError
 from atrophia.imaging.registration.deformable import register_volumes
-from atrophia.imaging.sampling import shrink
 from atrophia.io.arrays import Arrays
 from atrophia.measures.brain import BRAIN, FRACTION_STEP, cerebral
 from atrophia.measures.store import Measure, ScanFiles
@@ -20,19 +19,17 @@ def _density(_: ScanFiles, brain: Arrays, template: Arrays) -> dict[str, Any]:
     fixed, moving = Volume.from_arrays(template, "image"), cerebral(brain, "image")
     if (fixed.grid.solid_axes != moving.grid.solid_axes).any():
         raise ScanError(f"it is {_kind(moving)}, but the template is {_kind(fixed)}.")
-    warp = register_volumes(fixed, moving, "accurate")
-    grey = cerebral(brain, "grey")
-    jacobian = warp.jacobian(fixed.grid)
-    carried = warp.pull(grey, fixed.grid).data * np.maximum(jacobian, 0) * np.float32(FRACTION_STEP)
-    density = shrink(fixed.like(carried), SPACING_MM)
+    warp = register_volumes(fixed, moving)
+    grey = moving.like(cerebral(brain, "grey").data * FRACTION_STEP)
+    density = warp.push(grey, fixed.grid.scaled(SPACING_MM))
     inside = template["labels"] > 0
     warped = warp.pull(moving, fixed.grid).data
     return {
         "density": density.data,
         "voxel_to_world": density.voxel_to_world,
         "template_correlation": np.corrcoef(fixed.data[inside], warped[inside])[0, 1],
-        "folded_share": np.mean(jacobian[inside] <= 0),
-        "kept_share": carried.sum(dtype=float) / (grey.data.sum() * FRACTION_STEP),
+        "folded_share": np.mean(warp.jacobian(fixed.grid)[inside] <= 0),
+        "kept_share": density.data.sum(dtype=float) * density.grid.voxel_mm3 / grey.data.sum(),
     }
 
 

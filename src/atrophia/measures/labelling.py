@@ -44,8 +44,8 @@ def _labels(files: ScanFiles, pose: Arrays) -> dict[str, Any]:
         labels, stray_share = files.segmentation.cropped(), np.nan
         if not _is_aseg(np.unique(labels.data)):
             raise ScanError(
-                f"{files.scan.segmentation}: lacks cortex or white matter under FreeSurfer's numbers "
-                "(3 and 42, or 1000 and up; 2 and 41). Give an aseg-style segmentation."
+                f"{files.scan.segmentation}: lacks cortex or white matter under FreeSurfer's "
+                "numbers (3 and 42, or 1000 and up; 2 and 41). Give an aseg-style segmentation."
             )
     return {
         "labels": labels.data,

@@ -31,9 +31,9 @@ def _picture(_: ScanFiles, brain: Arrays) -> dict[str, Any]:
             np.isin(plane, VENTRICLES),
             np.isin(plane, HIPPOCAMPI),
         )
-        for mask, colour, opacity in zip(masks, OUTLINES.values(), (0.55, 1, 1), strict=True):
-            edge = find_boundaries(mask, mode="inner")
-            pixels[edge] += opacity * (colour - pixels[edge])
+        for mask, colour, fill in zip(masks, OUTLINES.values(), (0, 0.25, 0.35), strict=True):
+            opacity = np.maximum(0.8 * find_boundaries(mask, mode="inner"), fill * mask)
+            pixels += opacity[..., None] * (colour - pixels)
         panels.append((pixels, axis, ""))
     return {"jpeg": np.frombuffer(strip(panels, quality=72), np.uint8)}
 

@@ -38,11 +38,11 @@ CHECKS = (
     Check("missing_regions", "{:.0f} major regions are missing", (0, 0), (0, 0)),
     Check("asymmetry_percent", "the hemispheres differ by {:.0f}%", (0, 10), (0, 35)),
     Check("hippocampal_asymmetry_percent", "the hippocampi differ by {:.0f}%", (0, 40)),
-    Check("left_to_right_mm", "the left and right labels are on the wrong sides ({:.0f} mm)", (20, inf), (20, inf)),
+    Check("left_to_right_mm", "its left and right labels are swapped", (20, inf), (20, inf)),
     Check("cut_off_mm2", "the scan's edge cuts {:.0f} mm² of the cerebrum", (0, 500), (0, 3000)),
     Check("stray_percent", "{:.1f}% of the labels were stray fragments", (0, 2), (0, 8)),
-    Check("contrast_to_noise", "grey–white contrast is {:.1f} times the noise", (2, inf), (0.7, inf)),
-    Check("template_correlation", "correlation with the template is {:.2f}", (0.7, 1), (0.5, 1)),
+    Check("contrast_to_noise", "tissue contrast is {:.1f} times the noise", (2, inf), (0.7, inf)),
+    Check("template_correlation", "template correlation is {:.2f}", (0.7, 1), (0.5, 1)),
     Check("folded_percent", "the warp folds {:.2f}% of the brain", (0, 0.01), (0, 1)),
     Check("grey_lost_percent", "the density map is {:.1f}% off its total", (0, 1), (0, 10)),
 )  # fmt: skip
@@ -68,7 +68,7 @@ def _anatomy_checks(files: ScanFiles, labelled: Arrays, brain: Arrays) -> dict[s
     counts = np.bincount(structures, minlength=256)
     sides = {name: counts[list(pair)] for name, pair in PAIRS.items()}
     hemispheres = sum(sides[name] for name in _HEMISPHERE)
-    values = {
+    values: dict[str, Any] = {
         "contrast_to_noise": brain["contrast_to_noise"],
         "stray_percent": 100 * labelled["stray_share"],
     }

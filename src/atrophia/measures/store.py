@@ -76,6 +76,19 @@ class Store:
     folders: tuple[Path, ...]
     references: Mapping[str, Reference] = field(default_factory=dict)
 
+    def paths(self, kind: str, key: str) -> list[Path]:
+        return [folder / kind / f"{key}.npz" for folder in self.folders]
+
+    def fetch(self, kind: str, key: str, compute: Callable[[], Mapping[str, Any]]) -> Arrays:
+        """What is stored under a key or, if nothing whole is, what `compute` gives."""
+        paths = self.paths(kind, key)
+        for path in paths:
+            with suppress(OSError, *DAMAGE):
+                return read_arrays(path)
+        arrays = {name: np.asarray(value) for name, value in compute().items()}
+        write_arrays(paths[0], arrays)
+        return arrays
+
 
 class ScanMeasures:
     """`measures[DENSITY]` reads that measure from the store, or computes and stores it."""
@@ -91,7 +104,7 @@ class ScanMeasures:
         return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
 
     def __contains__(self, measure: Measure) -> bool:
-        return any(path.is_file() for path in self._paths(measure))
+        return any(path.is_file() for path in self.store.paths(measure.name, self.key(measure)))
 
     def __getitem__(self, need: Measure | str) -> Arrays:
         if isinstance(need, str):
@@ -100,19 +113,11 @@ class ScanMeasures:
             self._held[need.name] = self._read_or_compute(need)
         return self._held[need.name]
 
-    def _paths(self, measure: Measure) -> list[Path]:
-        name = Path(measure.name, f"{self.key(measure)}.npz")
-        return [folder / name for folder in self.store.folders]
-
     def _read_or_compute(self, measure: Measure) -> Arrays:
-        paths = self._paths(measure)
-        for path in paths:
-            with suppress(OSError, *DAMAGE):
-                return read_arrays(path)
-        values = measure.compute(self.files, *(self[need] for need in measure.needs))
-        arrays = {name: np.asarray(value) for name, value in values.items()}
-        write_arrays(paths[0], arrays)
-        return arrays
+        def compute() -> Mapping[str, Any]:
+            return measure.compute(self.files, *(self[need] for need in measure.needs))
+
+        return self.store.fetch(measure.name, self.key(measure), compute)
 
 
 def scan_digest(scan: Scan) -> str:

@@ -1,7 +1,6 @@
 """The template that brains are registered to: MNI152's cerebrum, or a mean of single slices."""
 
 from collections.abc import Sequence
-from functools import cache
 
 import numpy as np
 
@@ -12,20 +11,23 @@ from atrophia.imaging.tissue import cerebrum_mask
 from atrophia.io.arrays import Arrays
 from atrophia.measures import mni
 from atrophia.measures.brain import WHITE_LEVEL, cerebral
-from atrophia.measures.store import Reference
+from atrophia.measures.store import Reference, Store
 from atrophia.volume import Grid, Volume, bounds
 
 #: The reference's name. It holds `image` and `labels` at 1 mm, `voxel_to_world` and `space`.
 TEMPLATE = "template"
 _MARGIN_MM = 10
 _ROUNDS = 3
+_MNI_VERSION = 1  # raise it when the MNI152 template, or its labels, come out differently
 
 
-@cache
-def mni_template() -> Reference:
-    brain, labels = mni.mni_brain(), mni.mni_labels()
-    mask = cerebrum_mask(TISSUE_OF[labels.data])
-    return _template(brain.like(brain.data * mask * 255), labels.data * mask, mni.SPACE)
+def mni_template(store: Store) -> Reference:
+    def build() -> Arrays:
+        brain, labels = mni.mni_brain(), mni.mni_labels()
+        mask = cerebrum_mask(TISSUE_OF[labels.data])
+        return _template(brain.like(brain.data * mask * 255), labels.data * mask, mni.SPACE).arrays
+
+    return Reference.of(**store.fetch(TEMPLATE, f"{mni.SPACE}-{_MNI_VERSION}", build))
 
 
 def slice_template(brains: Sequence[Arrays]) -> Reference:
@@ -36,7 +38,7 @@ def slice_template(brains: Sequence[Arrays]) -> Reference:
     aligned = [resample(image, grid).data for image in images]
     for _ in range(_ROUNDS):
         mean = Volume(np.mean(aligned, axis=0), grid.voxel_to_world)
-        warps = [register_volumes(mean, image, "accurate") for image in images]
+        warps = [register_volumes(mean, image) for image in images]
         aligned = [warp.pull(image, grid).data for warp, image in zip(warps, images, strict=True)]
     votes = np.array([
         warp.pull(cerebral(brain, "labels"), grid, majority).data

@@ -15,7 +15,7 @@ _COMPARED = ("auc", "balanced_accuracy", "sensitivity", "specificity")
 _GRID = {"gridcolor": "#e8eaed", "zeroline": False, "fixedrange": True}
 _LAYOUT = {
     "font": {"family": "system-ui, sans-serif", "size": 13, "color": "#1f2933"},
-    "margin": {"l": 60, "r": 15, "t": 10, "b": 50},
+    "margin": {"l": 60, "r": 15, "t": 10, "b": 60},
     "showlegend": True,
     "height": 380,
 }

@@ -1,5 +1,6 @@
 """A method's weights, drawn on the template and ranked by region."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,10 @@ from atrophia.volume import Volume
 
 #: Axis and position in MNI152: through the hippocampus three ways, then deep nuclei and vertex.
 _CUTS_MM = ((1, -16), (0, -26), (2, -18), (2, 10), (2, 44))
+_PREFIXES = (
+    r"(caudal|rostral|anterior|posterior|superior|inferior|middle|medial|lateral|transverse|isthmus"
+    r"|pars|banks|ventral|frontal(?=pole)|temporal(?=pole))(?=\w)"
+)
 _MOST_REGIONS = 10
 _FAINTEST = 0.2  # of the largest weight
 
@@ -29,10 +34,14 @@ class WeightMap:
 def draw_weights(
     block: Block, columns: np.ndarray, weights: np.ndarray, template: Arrays
 ) -> WeightMap:
-    painted = block.paint(columns, weights / (np.abs(weights).max() or 1), template)
-    return WeightMap(
-        block.title, _picture(painted, template), _strongest(painted, template["labels"])
-    )
+    weights = weights / (np.abs(weights).max() or 1)
+    painted = block.paint(columns, weights, template)
+    # Named columns rank as they are: some, such as the cerebellum, are not on the template.
+    named = columns.dtype.kind == "U"
+    regions = zip(columns, weights, strict=True) if named else _means(painted, template["labels"])
+    ranked = sorted(regions, key=lambda region: -abs(region[1]))[:_MOST_REGIONS]
+    strongest = [(_readable(name), float(weight)) for name, weight in ranked if weight]
+    return WeightMap(block.title, _picture(painted, template), strongest)
 
 
 def _picture(painted: Volume, template: Arrays) -> bytes:
@@ -53,16 +62,15 @@ def _picture(painted: Volume, template: Arrays) -> bytes:
     return strip(panels, quality=88)
 
 
-def _strongest(painted: Volume, labels: np.ndarray) -> list[tuple[str, float]]:
+def _means(painted: Volume, labels: np.ndarray) -> list[tuple[str, float]]:
     regions = np.where(np.isin(labels, list(PARCELS)), labels, STRUCTURE_OF[labels]).ravel()
     sizes = np.bincount(regions)
     means = np.bincount(regions, painted.data.ravel()) / np.maximum(sizes, 1)
-    names = {n: name for n, name in (STRUCTURES | PARCELS).items() if n < len(means) and means[n]}
-    ranked = sorted(names, key=lambda number: -abs(means[number]))[:_MOST_REGIONS]
-    return [(_readable(names[number]), float(means[number])) for number in ranked]
+    return [(name, means[n]) for n, name in (STRUCTURES | PARCELS).items() if n < len(means)]
 
 
 def _readable(column: str) -> str:
     name = column.replace("lh_", "Left ").replace("rh_", "Right ").removesuffix("_volume")
     side, _, rest = name.replace("-", " ").replace("_", " ").partition(" ")
-    return f"{side} {rest.lower()}".strip()
+    words = re.sub(_PREFIXES, r"\1 ", rest.lower())
+    return f"{side} {words}".strip()

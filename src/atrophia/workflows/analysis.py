@@ -1,4 +1,4 @@
-"""The steps that `evaluate` and `train` share: from a study and a question to a cohort's features."""
+"""What `evaluate` and `train` share: from a study and a question to a cohort's features."""
 
 import logging
 from collections.abc import Mapping, Sequence

@@ -128,8 +128,8 @@ def require_enough_controls(cohort: Cohort) -> None:
     terms = sum(len(set(c)) - 1 if c.dtype.kind == "U" else 1 for c in data.covariates.values())
     if 4 * terms > controls:
         raise InputError(
-            f"--covariates {','.join(data.covariates)} needs {terms} slopes, which takes {4 * terms} "
-            f'people in class "{cohort.classes[0]}"; it has {controls}. Name fewer.'
+            f"--covariates {','.join(data.covariates)} needs {terms} slopes, which takes "
+            f'{4 * terms} people in class "{cohort.classes[0]}"; it has {controls}. Name fewer.'
         )
 
 
@@ -147,6 +147,6 @@ def _refuse_copies(records: Sequence[Record]) -> None:
         first = owners.setdefault(record.digest.partition("+")[0], record)
         if first.scan.name.key[0] != record.scan.name.key[0]:
             raise InputError(
-                f"{first.scan.image} and {record.scan.image} are the same file under two IDs, so it "
-                "could be tested on itself. Remove one, or reject it in review.tsv."
+                f"{first.scan.image} and {record.scan.image} are the same file under two IDs, "
+                "so it could be tested on itself. Remove one, or reject it in review.tsv."
             )

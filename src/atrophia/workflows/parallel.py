@@ -1,5 +1,6 @@
 """Running independent tasks on this machine's cores, and saying how far they are."""
 
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from joblib import Parallel, cpu_count, delayed, parallel_config
 
 from atrophia.errors import InputError
 
+_WORTH_WORKERS_S = 8
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 #: Passes results through as they arrive, given how many are due and what they are.
@@ -28,16 +30,31 @@ class Workers:
     def map(
         self, work: Callable[[Task], Result], tasks: Sequence[Task], what: str, bytes_each: int
     ) -> Iterator[Result]:
-        """`work` of each task, in order. The cores are shared out, so none is asked for twice."""
-        if not tasks:
-            return
+        """`work` of each task, in order."""
+        results = self._results(work, tasks, bytes_each)
+        return iter(
+            self.progress(results, len(tasks), what) if self.progress and tasks else results
+        )
+
+    def _results(
+        self, work: Callable[[Task], Result], tasks: Sequence[Task], bytes_each: int
+    ) -> Iterator[Result]:
+        # Tasks run here until the rest prove worth starting workers for. That also compiles the
+        # kernels once, rather than in every worker.
         affordable = psutil.virtual_memory().available // bytes_each
-        jobs = max(1, min(self.jobs or min(cpu_count(), affordable), len(tasks)))
+        start = time.monotonic()
+        for done, task in enumerate(tasks, start=1):
+            yield work(task)
+            left = len(tasks) - done
+            jobs = min(self.jobs or min(cpu_count(), affordable), left)
+            if jobs > 1 and (time.monotonic() - start) / done * left > _WORTH_WORKERS_S:
+                break
+        else:
+            return
         with parallel_config("loky", inner_max_num_threads=max(1, cpu_count() // jobs)):
             pool = Parallel(jobs, return_as="generator")
         try:
-            results = pool(delayed(work)(task) for task in tasks)
-            yield from self.progress(results, len(tasks), what) if self.progress else results
+            yield from pool(delayed(work)(task) for task in tasks[done:])
         except BrokenExecutor as error:
             raise InputError(
                 "A worker was killed, most likely for lack of memory. Finished work is kept: "

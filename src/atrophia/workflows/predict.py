@@ -109,7 +109,7 @@ def _obstacle(model: Model, rows: dict[str, Any], covariates: dict[str, np.ndarr
     for name, row in rows.items():
         lacking = np.setdiff1d(model.columns[name], row["columns"])
         if lacking.size:
-            return f"its segmentation lacks {lacking.size} of the model's regions, such as {lacking[0]}"
+            return f"its labels lack {lacking.size} of the model's regions, such as {lacking[0]}"
     return ""
 
 

@@ -144,7 +144,7 @@ def _choose_template(records: Sequence[Record], store: Store) -> tuple[Reference
     """
     slices = [record for record in records if record.slice and record.usable]
     if 2 * len(slices) <= sum(record.usable for record in records):
-        return mni_template(), ()
+        return mni_template(store), ()
     size = min(_MOST_TEMPLATE_PEOPLE, len({record.scan.name.key[0] for record in slices}) // 10 + 1)
     brains: dict[str, Mapping] = {}
     for record in sorted(
@@ -160,7 +160,7 @@ def _choose_template(records: Sequence[Record], store: Store) -> tuple[Reference
         if len(brains) == size:
             break
     if not brains:
-        return mni_template(), ()
+        return mni_template(store), ()
     return slice_template(list(brains.values())), tuple(brains)
 
 

@@ -1,4 +1,4 @@
-"""`review.tsv`, where a user accepts or rejects scans. Atrophia creates it and never rewrites it."""
+"""`review.tsv`, where a user accepts or rejects scans. It is created once, never rewritten."""
 
 import logging
 from collections.abc import Sequence

@@ -23,7 +23,8 @@ from atrophia.workflows.parallel import Workers
 #: Hippocampus, amygdala and entorhinal cortex.
 ATROPHIED = (*HIPPOCAMPI, *PAIRS["Amygdala"], 1006, 2006)
 _FIELD_MM = 2
-_PATIENT_LOSS = (0.25, 0.08)  # the mean and spread of the local log volume lost
+_SHAPE_MM = 0.7  # of random displacement: each person has a shape of their own
+_PATIENT_LOSS = (0.3, 0.08)  # the mean and spread of the local log volume lost
 _CONTROL_LOSS = (0.0, 0.06)
 _VENTRICLE_GAIN_A_YEAR = 0.012
 
@@ -65,12 +66,12 @@ def simulate_brain(
 ) -> tuple[Volume, Volume]:
     """A T1 and its labels: a shape of its own, turned in the scanner, with shading and noise."""
     brain, labels = mni_brain(), mni_labels()
-    change = loss * np.isin(labels.data, ATROPHIED) - ventricle_gain * np.isin(
+    local = loss * np.isin(labels.data, ATROPHIED) - ventricle_gain * np.isin(
         labels.data, VENTRICLES
     )
-    change = shrink(labels.like(change), _FIELD_MM)
+    change = shrink(labels.like(local), _FIELD_MM)
     field = _field_with_divergence(ndimage.gaussian_filter(change.data, 0.7))
-    field += _smooth_noise(random, (3, *change.data.shape), knots=9) * (1.6 / _FIELD_MM)
+    field += _smooth_noise(random, (3, *change.data.shape), knots=9) * (_SHAPE_MM / _FIELD_MM)
     pose = np.eye(4)
     pose[:3, :3] = Rotation.from_rotvec(random.normal(0, 4, 3), degrees=True).as_matrix() / size
     warp = Deformation(change.grid.world_to_voxel @ pose, field, change.voxel_to_world)

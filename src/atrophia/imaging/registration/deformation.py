@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit, prange
 
-from atrophia.imaging.sampling import Sampler, lattice, linear, transform
+from atrophia.imaging.sampling import Sampler, lattice, linear, scatter, transform
 from atrophia.volume import Grid, Volume, zoom
 
 _INVERSE_TOLERANCE = 2e-3  # voxels of the field
@@ -49,12 +49,32 @@ class Deformation:
         out *= np.linalg.det(self.affine)
         return out
 
+    def push(self, volume: Volume, grid: Grid) -> Volume:
+        """Carry an amount per mm³ from the moving space to a grid in the fixed one.
+
+        Each voxel's content is shared among the voxels around where it lands, so the total is kept
+        however much the map stretches (RAVENS; Davatzikos et al., 2001).
+        """
+        voxels = np.nonzero(volume.data)
+        goal = transform(
+            np.linalg.inv(self.after) @ volume.voxel_to_world, np.array(voxels, np.float32)
+        )
+        points = transform(np.linalg.inv(self.before @ grid.voxel_to_world), self._solve(goal))
+        amounts = volume.data[voxels] * (volume.grid.voxel_mm3 / grid.voxel_mm3)
+        return Volume(scatter(amounts, points, grid.shape), grid.voxel_to_world)
+
     def inverse(self) -> "Deformation":
-        """Solve p + field(p) = q at every voxel q, by a damped fixed-point iteration."""
         shape = np.array(self.field.shape[1:])
         margin = np.ceil(np.abs(self.field).max(axis=(1, 2, 3))).astype(int) * (shape > 1)
-        targets = lattice(tuple(shape + 2 * margin), zoom(1, -margin))
-        goal = targets.reshape(3, -1)
+        goal = lattice(tuple(shape + 2 * margin), zoom(1, -margin))
+        return Deformation(
+            zoom(1, margin) @ np.linalg.inv(self.after),
+            self._solve(goal.reshape(3, -1)).reshape(goal.shape) - goal,
+            np.linalg.inv(self.before) @ zoom(1, -margin),
+        )
+
+    def _solve(self, goal: np.ndarray) -> np.ndarray:
+        """The points p with p + field(p) = goal, by a fixed-point iteration, each damped apart."""
         solution = points = goal.copy()
         waiting = np.arange(goal.shape[1])
         damping = np.ones(len(waiting), np.float32)
@@ -73,11 +93,7 @@ class Deformation:
             if not waiting.size:
                 break
         solution[:, waiting] = points
-        return Deformation(
-            zoom(1, margin) @ np.linalg.inv(self.after),
-            solution.reshape(targets.shape) - targets,
-            np.linalg.inv(self.before) @ zoom(1, -margin),
-        )
+        return solution
 
 
 @njit(inline="always")
