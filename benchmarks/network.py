@@ -1,0 +1,57 @@
+"""The segmentation network beside ONNX Runtime in float32, each in a process of its own."""
+
+import resource
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
+from harness import Targets, start, timed
+
+SCANS = (
+    "freesurfer/aomic-0001/mri/orig.mgz",
+    "ixi/sub-IXI175/anat/sub-IXI175_T1w.nii.gz",
+    "traced/1125_brain.nii.gz",
+)
+
+
+def run(tool, path, threads):
+    """The classes, the seconds, and the process's peak memory in GB."""
+    from atrophia.imaging.network.mindsnap import classify, parse_weights
+    from atrophia.imaging.pose import find_pose
+    from atrophia.imaging.segmentation import conform
+    from atrophia.io.images import read_volume
+    from atrophia.io.weights import load_weights
+    from atrophia.measures.mni import mni_brain
+
+    network, scan = parse_weights(load_weights()), read_volume(path)
+    image = conform(scan, find_pose(mni_brain(), scan)).data
+    if tool == "atrophia":
+        classify(network, image[:4, :4])  # compiles
+        classes, seconds = timed(classify, network, image)
+    else:
+        import onnxruntime
+        from onnx_graph import serialise
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        session = onnxruntime.InferenceSession(serialise(network, image.shape), options)
+        outputs, seconds = timed(session.run, None, {"image": image[None, None]})
+        classes = outputs[0][0]
+    return classes, seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+
+
+if __name__ == "__main__":
+    arguments, targets = start(__doc__, threads=2), Targets()
+    for scan in SCANS:
+        runs = []
+        for tool in ("atrophia", "ONNX Runtime"):
+            with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+                runs.append(
+                    pool.submit(run, tool, arguments.data / scan, arguments.threads).result()
+                )
+            print(f"{scan}, {tool}: {runs[-1][1]:.1f} s, {runs[-1][2]:.1f} GB")
+        (classes, seconds, gigabytes), (theirs, their_seconds, _) = runs
+        labelled = (classes > 0) | (theirs > 0)
+        targets.at_least("times ONNX Runtime", their_seconds / seconds, 2)
+        targets.at_least("agreement, %", 100 * (classes == theirs)[labelled].mean(), 99.5)
+        targets.at_most("memory, GB", gigabytes, 4)
+    targets.finish()
