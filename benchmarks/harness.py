@@ -55,4 +55,4 @@ class Targets:
 
     def _show(self, what, value, target, met):
         self.missed += not met
-        print(f"{'met   ' if met else 'MISSED'} {what}: {value:.4g} ({target})", flush=True)
+        print(f"{'met   ' if met else 'MISSED'} {what}: {value:.5g} ({target})", flush=True)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 _DEMO_PEOPLE = 40
+_DEMO_FOLDS = 5
 _MOST_ROWS = 20
 
 
@@ -52,7 +53,7 @@ def demo(out: options.Out = Path("atrophia-demo"), jobs: options.Jobs = None) ->
         raise atrophia.InputError(f"{out}: holds another study's output. Give another folder.")
     with claim(out, folder):
         study = simulate_study(folder, _DEMO_PEOPLE, Workers(jobs, display.progress))
-    _evaluate(study, out, target="diagnosis", save_models=True, jobs=jobs)
+    _evaluate(study, out, target="diagnosis", folds=_DEMO_FOLDS, save_models=True, jobs=jobs)
 
 
 @app.command()

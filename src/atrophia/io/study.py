@@ -103,7 +103,8 @@ def _freesurfer_scans(path: Path) -> Iterator[Scan]:
     folders = [path / "mri"] if (path / "mri").is_dir() else sorted(path.glob("*/mri"))
     for folder in folders:
         subject = folder.absolute().parent.name
-        if not subject.startswith(("fsaverage", "cvs_avg", ".")):
+        # A longitudinal run repeats a visit that has a folder of its own.
+        if not subject.startswith(("fsaverage", "cvs_avg", ".")) and ".long." not in subject:
             # A subject with no image stays in the study, to fail by name.
             image = _first_file(folder, _FREESURFER_SCANS) or folder / _FREESURFER_SCANS[0]
             yield Scan(parse_name(subject), image, _first_file(folder, _FREESURFER_LABELS))

@@ -27,6 +27,7 @@ def _density(_: ScanFiles, brain: Arrays, template: Arrays) -> dict[str, Any]:
     return {
         "density": density.data,
         "voxel_to_world": density.voxel_to_world,
+        "template_to_upright": warp.affine,
         "template_correlation": np.corrcoef(fixed.data[inside], warped[inside])[0, 1],
         "folded_share": np.mean(warp.jacobian(fixed.grid)[inside] <= 0),
         "kept_share": density.data.sum(dtype=float) * density.grid.voxel_mm3 / grey.data.sum(),

@@ -1,0 +1,92 @@
+import os
+import shutil
+from pathlib import Path
+
+import nibabel as nib
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, settings
+
+import atrophia
+from atrophia.evaluation.splits import Design
+from atrophia.io.weights import load_weights
+from atrophia.methods.registry import METHODS
+from atrophia.workflows.analysis import Question, prepare
+from atrophia.workflows.parallel import Workers
+from atrophia.workflows.simulate import simulate_study
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    max_examples=25,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
+settings.load_profile("quick")
+PEOPLE, RETURNING = 24, 6
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of public scans. Its tests skip without it, unless it was asked for by name."""
+    if folder := os.environ.get("ATROPHIA_TEST_DATA"):
+        load_weights()
+        return Path(folder)
+    pytest.skip("set ATROPHIA_TEST_DATA to test on real scans")
+
+
+@pytest.fixture(scope="session")
+def simulated(tmp_path_factory):
+    """A simulated study of whole brains with true labels. Some people have a second visit."""
+    folder = tmp_path_factory.mktemp("simulated") / "study"
+    study = simulate_study(folder, PEOPLE, Workers(), voxel_mm=2)
+    random = np.random.default_rng(0)
+    for scan in study.scans[:RETURNING]:
+        image = nib.load(scan.image)
+        data = image.get_fdata()
+        again = (data + random.normal(0, 2, data.shape) * (data > 0)).clip(0).astype(np.float32)
+        name = f"{scan.name}_ses-2"
+        nib.save(nib.Nifti1Image(again, image.affine), scan.image.with_name(f"{name}_T1w.nii.gz"))
+        shutil.copy(scan.segmentation, scan.segmentation.with_name(f"{name}_dseg.nii.gz"))
+    return atrophia.load_study(folder, segmentations=folder / "derivatives")
+
+
+@pytest.fixture(scope="session")
+def simulated_out(simulated):
+    return simulated.path.parent / "out"
+
+
+@pytest.fixture(scope="session")
+def analysis(simulated, simulated_out):
+    """The simulated study, measured for every method in the registry."""
+    question = Question("diagnosis", methods=list(METHODS), covariates=["age"])
+    return prepare(simulated, question, Design(3), simulated_out, Workers())
+
+
+@pytest.fixture(scope="session")
+def slice_source(simulated, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("slices")
+    for scan in simulated.scans:
+        for source, part, suffix in (
+            (scan.image, "scans", "T1w"),
+            (scan.segmentation, "labels", "dseg"),
+        ):
+            (folder / part).mkdir(exist_ok=True)
+            nib.save(
+                nib.load(source).slicer[:, 60:61], folder / part / f"{scan.name}_{suffix}.nii.gz"
+            )
+    shutil.copy(simulated.labels, folder / "scans")
+    return folder
+
+
+@pytest.fixture
+def slices(slice_source, tmp_path):
+    """A study to spoil: a coronal slice of each simulated brain, in `scans` and `labels`."""
+    return shutil.copytree(slice_source, tmp_path / "slices ñ")
+
+
+@pytest.fixture
+def read_tsv():
+    return lambda path: pd.read_csv(path, sep="\t", na_values="n/a", keep_default_na=False)

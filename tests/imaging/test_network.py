@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from atrophia.imaging.lanes import aligned_zeros
+from atrophia.imaging.network.layers import convolve_in_place
+from atrophia.imaging.network.mindsnap import (
+    DILATIONS,
+    LABELS,
+    Layer,
+    Network,
+    classify,
+    parse_weights,
+)
+from atrophia.io.weights import SIZE
+
+
+def gelu(x):
+    return 0.5 * x * (1 + np.tanh(np.sqrt(2 / np.pi) * (x + 0.044715 * x**3)))
+
+
+def convolve(x, kernel, d):
+    """[z, y, x, channel], one tap at a time."""
+    padded = np.pad(x, [(d, d)] * 3 + [(0, 0)])
+    n, m, w, _ = x.shape
+    return sum(
+        padded[i * d : i * d + n, j * d : j * d + m, k * d : k * d + w] @ kernel[i, j, k]
+        for i, j, k in np.ndindex(3, 3, 3)
+    )
+
+
+@pytest.mark.parametrize("dilation", sorted(set(DILATIONS)))
+def test_a_layer_matches_direct_convolution(dilation):
+    random = np.random.default_rng(dilation)
+    x, kernel = random.normal(size=(37, 35, 128, 6)), random.normal(size=(3, 3, 3, 6, 6)) / 10
+    affine = random.normal(size=(2, 6)) * 2
+    volume = aligned_zeros(37, 35, 6, 128)
+    volume[:] = x.swapaxes(2, 3)
+    mean, variance = convolve_in_place(volume, kernel, dilation, affine)
+    expected = convolve(gelu(x * affine[0] + affine[1]), kernel, dilation)
+    np.testing.assert_allclose(volume.swapaxes(2, 3), expected, atol=5e-4)
+    np.testing.assert_allclose(mean, expected.mean(axis=(0, 1, 2)), atol=1e-4)
+    np.testing.assert_allclose(variance, expected.var(axis=(0, 1, 2)), rtol=1e-4)
+
+
+def test_the_network_matches_a_plain_one_in_float64():
+    random = np.random.default_rng(0)
+    layers = [
+        Layer(
+            random.normal(size=(3, 3, 3, n, 24)),
+            d,
+            random.uniform(0.5, 1.5, 24),
+            random.normal(size=24),
+        )
+        for n, d in ((1, 1), (24, 5), (24, 2))
+    ]
+    head = random.normal(size=(25, 104))
+    image = ndimage.gaussian_filter(random.normal(size=(20, 22, 64)), 1)
+    x = image[..., None]
+    for layer in layers:
+        x = convolve(x, layer.kernel, layer.dilation)
+        x = (x - x.mean((0, 1, 2))) / np.sqrt(x.var((0, 1, 2)) + 1e-5)
+        x = gelu(x * layer.scale + layer.bias)
+    expected = (x @ head[:-1] + head[-1]).argmax(axis=3)
+    assert len(np.unique(expected)) > 20
+    assert np.mean(classify(Network(tuple(layers), head), image) == expected) > 0.9995
+
+
+def test_the_weights_file_is_read_to_its_last_value():
+    values = np.arange(SIZE // 4, dtype="<f4")
+    network = parse_weights(values.tobytes())
+    assert network.layers[0].kernel.shape == (3, 3, 3, 1, 24)
+    assert network.layers[0].scale[:2].tolist() == [648, 648 + 25]
+    assert network.head[-1, -1] == values[-1]
+    assert len(set(LABELS)) == 104
+
+
+def test_rows_that_would_overrun_are_refused():
+    with pytest.raises(ValueError, match="multiple of 64"):
+        classify(parse_weights(bytes(SIZE)), np.zeros((4, 4, 50)))

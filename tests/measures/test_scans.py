@@ -1,0 +1,103 @@
+"""The measures of simulated brains, whose truth is known."""
+
+import nibabel as nib
+import numpy as np
+import pytest
+from nibabel.orientations import axcodes2ornt
+
+import atrophia
+from atrophia.anatomy import HEAD_SIZE
+from atrophia.measures.brain import BRAIN
+from atrophia.measures.density import DENSITY
+from atrophia.measures.regions import REGIONS, named
+from atrophia.workflows.process import Status
+
+
+def process(tmp_path, scan, change_image, change_labels=None):
+    for path, change, name in (
+        (scan.image, change_image, "a"),
+        (scan.segmentation, change_labels or change_image, "a_dseg"),
+    ):
+        nib.save(change(nib.load(path)), tmp_path / f"{name}.nii")
+    processed = atrophia.process(
+        atrophia.load_study(tmp_path, segmentations=tmp_path), tmp_path / "out"
+    )
+    return processed.records[0], processed.records[0].measures(processed.store)
+
+
+def edited(edit):
+    return lambda image: nib.Nifti1Image(edit(image.get_fdata(dtype="f4")), image.affine)
+
+
+def test_volumes_are_those_of_the_supplied_labels(analysis, simulated, simulated_out, read_tsv):
+    labels = nib.load(simulated.scans[0].segmentation).get_fdata()
+    row = read_tsv(simulated_out / "regions.tsv").iloc[0]
+    assert row["Left-Hippocampus"] == 8 * (labels == 17).sum()
+    assert row["rh_entorhinal_volume"] == 8 * (labels == 2006).sum()
+    assert row["Left-Cerebral-Cortex"] == 8 * (labels // 1000 == 1).sum()
+    assert 1 < row[HEAD_SIZE] / (8 * (labels > 0).sum()) < 1.35
+    assert all(record.status == Status.PASSED for record in analysis.processed.records)
+
+
+def test_images_lie_on_the_scans_grid_and_keep_their_grey_matter(
+    analysis, simulated, simulated_out
+):
+    scan = simulated.scans[0]
+
+    def load(ending):
+        return nib.load(simulated_out / f"{scan.name.derivative}_{ending}.nii.gz")
+
+    assert np.array_equal(load("dseg").get_fdata(), nib.load(scan.segmentation).get_fdata())
+    np.testing.assert_allclose(load("dseg").affine, nib.load(scan.image).affine)
+    grey, white, fluid = (load(f"label-{name}_probseg").get_fdata() for name in ("GM", "WM", "CSF"))
+    np.testing.assert_allclose((grey + white + fluid)[load("dseg").get_fdata() > 0], 1, atol=0.02)
+    cerebral = (grey * load("desc-cerebrum_mask").get_fdata()).sum()
+    density = load("space-MNI152NLin2009aSym_label-GM_density").get_fdata()
+    assert density.sum() == pytest.approx(cerebral, rel=0.01)
+
+
+def test_axis_order_origin_and_scale_change_nothing(analysis, tmp_path):
+    def moved(image):
+        image = image.as_reoriented(axcodes2ornt("PIL"))
+        return nib.Nifti1Image(
+            image.get_fdata(dtype="f4"), image.affine + np.outer([1, 1, 1, 0], [0, 0, 0, 200])
+        )
+
+    original = analysis.processed.records[0]
+    _, found = process(
+        tmp_path, original.scan, lambda image: edited(lambda a: a * 37)(moved(image)), moved
+    )
+    expected = original.measures(analysis.processed.store)
+    assert named(found[REGIONS]) == pytest.approx(named(expected[REGIONS]), rel=0.01)
+    densities = [each[DENSITY]["density"].ravel() for each in (found, expected)]
+    assert np.corrcoef(densities)[0, 1] > 0.995
+
+
+def test_nothing_outside_the_skull_is_kept(simulated, tmp_path):
+    def with_face(data):
+        data[30:70, -8:, :25] = 150
+        return data
+
+    _, measures = process(tmp_path, simulated.scans[0], edited(with_face), edited(lambda a: a))
+    brain = measures[BRAIN]
+    assert not brain["image"][~brain["intracranial"]].any()
+    (kept,) = (tmp_path / "out").rglob("*preproc_T1w.nii.gz")
+    assert not nib.load(kept).get_fdata()[30:70, -8:, :25].any()
+
+
+@pytest.mark.parametrize(
+    ("change_image", "change_labels", "reason"),
+    [
+        (edited(lambda a: a[::-1]), None, "left and right labels are swapped"),
+        (edited(lambda a: a), edited(lambda a: a * (a // 1000 != 2)), "the hemispheres differ"),
+        (lambda image: image.slicer[:, :, :58], None, "edge cuts"),
+        (edited(lambda a: (255 - a) * (a > 0)), edited(lambda a: a), "another contrast"),
+        (edited(lambda a: a), edited(lambda a: np.minimum(a, 1)), "aseg-style"),
+    ],
+)
+def test_spoilt_scans_fail_with_their_reason(
+    simulated, tmp_path, change_image, change_labels, reason
+):
+    record, _ = process(tmp_path, simulated.scans[0], change_image, change_labels)
+    assert record.status == Status.FAILED
+    assert reason in record.reason
