@@ -42,7 +42,8 @@ class LabelTable:
         """A column that the user named with `option`. Spellings that differ in case are merged."""
         found = find_column(self.rows, name)
         if found is None:
-            near = difflib.get_close_matches(name, list(self.rows.columns), n=1)
+            names = {plain(column): column for column in self.rows.columns}
+            near = [names[key] for key in difflib.get_close_matches(plain(name), names, n=1)]
             raise InputError(
                 f'{self.path}: no column "{name}". It has {", ".join(self.rows.columns)}. '
                 f"Pass {option} {near[0] if near else 'with one of them'}."

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import zipfile
+from itertools import zip_longest
 from pathlib import Path
 
 import charset_normalizer
@@ -28,7 +29,8 @@ def read_table(path: Path) -> pd.DataFrame:
     if path.stat().st_size > MOST_BYTES:
         raise InputError(f"{path}: larger than {MOST_BYTES // 2**20} MB, the limit for a table.")
     rows = _excel_rows(path) if path.suffix.lower() == ".xlsx" else _text_rows(path)
-    cells = pd.DataFrame(rows, index=range(1, len(rows) + 1), dtype=object).fillna("").map(_tidy)
+    columns = dict(enumerate(zip_longest(*rows, fillvalue="")))
+    cells = pd.DataFrame(columns, index=range(1, len(rows) + 1), dtype=object).map(_tidy)
     filled = (cells != "").sum(axis=1)
     cells, filled = cells[filled > 0], filled[filled > 0]
     if cells.empty:
@@ -111,15 +113,11 @@ def _text_rows(path: Path) -> list[list[str]]:
     ).best()
     if text is None or "\0" in str(text):
         raise InputError(f"{path}: not a text table. Save it as CSV (UTF-8), TSV or .xlsx.")
+    # A quote left open would swallow the rest of the file, and this last line with it.
+    lines = [*io.StringIO(str(text), newline=""), "end"]
     try:
         readings = [
-            list(
-                csv.reader(
-                    io.StringIO(str(text), newline=""),
-                    delimiter=mark,
-                    skipinitialspace=mark != "\t",
-                )
-            )
+            list(csv.reader(lines, delimiter=mark, skipinitialspace=mark != "\t"))
             for mark in "\t;,|"
         ]
     except csv.Error as error:
@@ -127,5 +125,7 @@ def _text_rows(path: Path) -> list[list[str]]:
             f"{path}: not a readable table ({error}). Is a quote left open?"
         ) from error
     # The right separator splits the most rows; decimal commas leave the header whole.
-    rows = max(readings, key=lambda rows: sum(len(row) > 1 for row in rows))
+    *rows, last = max(readings, key=lambda rows: sum(len(row) > 1 for row in rows))
+    if last != ["end"]:
+        raise InputError(f"{path}: a quote in row {len(rows) + 1} is never closed.")
     return rows
