@@ -1,0 +1,1 @@
+"""View-centralized multi-atlas classification (Liu, Zhang and Shen, 2015)."""
