@@ -61,7 +61,7 @@ def simulated_out(simulated):
 @pytest.fixture(scope="session")
 def analysis(simulated, simulated_out):
     """The simulated study, measured for every method in the registry."""
-    question = Question("diagnosis", methods=list(METHODS), covariates=["age"])
+    question = Question("diagnosis", methods=list(METHODS), covariates=["age"], atlases=2)
     return prepare(simulated, question, Design(3), simulated_out, Workers())
 
 

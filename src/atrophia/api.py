@@ -15,7 +15,8 @@ from atrophia.workflows.evaluate import RESULTS, Results, cross_validate
 from atrophia.workflows.output import claim
 from atrophia.workflows.parallel import Progress, Workers
 from atrophia.workflows.predict import Predictions, predict_study
-from atrophia.workflows.process import Processed, process_study
+from atrophia.workflows.process import process_study
+from atrophia.workflows.records import Processed
 from atrophia.workflows.train import Trained, train_models
 
 Names = str | Sequence[str] | None
@@ -42,6 +43,7 @@ def evaluate(
     classes: Names = None,
     methods: Names = None,
     covariates: Names = None,
+    atlases: int | PathLike = 10,
     folds: int = 10,
     repeats: int = 1,
     holdout: float | None = None,
@@ -56,7 +58,7 @@ def evaluate(
     `train` writes. Without `out` nothing is kept, and every call processes the scans again.
     """
     study, workers = _as_study(study), Workers(jobs, progress)
-    question = _question(target, classes, methods, covariates)
+    question = _question(target, classes, methods, covariates, atlases)
     design = Design(folds, repeats, holdout, seed)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory()) if out is None else out)
@@ -79,13 +81,17 @@ def train(
     classes: Names = None,
     methods: Names = None,
     covariates: Names = None,
+    atlases: int | PathLike = 10,
     seed: int = 0,
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> Trained:
     """Fit each method on everyone, and write it to `out` as METHOD.atrophia."""
     study, workers = _as_study(study), Workers(jobs, progress)
-    question, seed = _question(target, classes, methods, covariates), Design(seed=seed).seed
+    question, seed = (
+        _question(target, classes, methods, covariates, atlases),
+        Design(seed=seed).seed,
+    )
     with claim(Path(out), study.path):
         return train_models(prepare(study, question, None, Path(out), workers), seed, Path(out))
 
@@ -112,8 +118,12 @@ def _as_study(study: Study | PathLike) -> Study:
     return study if isinstance(study, Study) else load_study(study)
 
 
-def _question(target: str, classes: Names, methods: Names, covariates: Names) -> Question:
-    return Question(target, _listed(classes) or None, _listed(methods), _listed(covariates))
+def _question(
+    target: str, classes: Names, methods: Names, covariates: Names, atlases: int | PathLike
+) -> Question:
+    text = str(atlases)
+    source = int(text) if text.removeprefix("-").isdecimal() else Path(text)
+    return Question(target, _listed(classes) or None, _listed(methods), _listed(covariates), source)
 
 
 def _listed(names: Names) -> list[str]:

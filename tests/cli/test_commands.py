@@ -20,7 +20,9 @@ def command(monkeypatch, capsys):
 
 def test_run_then_predict(command, slices, tmp_path, read_tsv):
     study, out = [slices / "scans", "--segmentations", slices / "labels"], tmp_path / "out"
-    code, shown = command("run", *study, out, "--target", "diagnosis", "--folds", "3")
+    code, shown = command(
+        "run", *study, out, "--target", "diagnosis", "--folds", "3", "--atlases", "2"
+    )
     assert (code, "CN against AD" in shown) == (0, True)
     assert {path.stem for path in out.glob("*.atrophia")} == set(
         json.loads((out / "results.json").read_text())["methods"]
@@ -66,9 +68,10 @@ def test_the_demo_says_that_it_is_simulated(
 ):
     monkeypatch.setattr("atrophia.workflows.simulate.simulate_study", lambda *_: simulated)
     (simulated_out / "sourcedata").mkdir()
+    monkeypatch.setattr(cli, "_DEMO_ATLASES", 2)
     code, shown = command("demo", simulated_out)
     assert (code, "simulated" in shown) == (0, True)
     assert "These data are simulated" in (simulated_out / "report.html").read_text(encoding="utf-8")
-    assert list(json.loads((simulated_out / "results.json").read_text())["methods"]) == list(
-        METHODS
-    )
+    assert list(json.loads((simulated_out / "results.json").read_text())["methods"]) == [
+        name for name, family in METHODS.items() if family.default
+    ]

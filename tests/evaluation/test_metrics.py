@@ -12,7 +12,9 @@ from atrophia.evaluation.splits import Design, outer_splits
 
 
 def outcome(labels, probabilities):
-    return Outcome(None, np.array(labels), np.array(probabilities), {}, {})
+    return Outcome(
+        None, np.array(labels), np.argmax(probabilities, axis=1), np.array(probabilities)
+    )
 
 
 def binary(labels, p):

@@ -10,7 +10,7 @@ from atrophia.anatomy import HEAD_SIZE
 from atrophia.measures.brain import BRAIN
 from atrophia.measures.density import DENSITY
 from atrophia.measures.regions import REGIONS, named
-from atrophia.workflows.process import Status
+from atrophia.workflows.records import Status
 
 
 def process(tmp_path, scan, change_image, change_labels=None):

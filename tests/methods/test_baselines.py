@@ -8,7 +8,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from atrophia.evaluation.dataset import Dataset
-from atrophia.evaluation.fitting import fit_classifiers
+from atrophia.evaluation.fitting import Fitter
 from atrophia.methods.baselines import LOGISTIC, SVM
 from atrophia.methods.calibration import fit_sharpness
 from atrophia.methods.covariates import adjust, fit_adjustment
@@ -20,7 +20,9 @@ def fitted(method, classes):
     x = 5 + random.normal(size=(60, 30)) + 1.5 * np.eye(30)[labels]
     x[:, -1] = 3
     features = {method.blocks[0].name: x}
-    (classifier,) = fit_classifiers([method], Dataset(np.arange(60), labels, classes, features), 0)
+    (classifier,) = Fitter([method], Dataset(np.arange(60), labels, classes, features), 0).fit(
+        np.arange(60)
+    )
     scores = method.score(classifier.state, features)
     return (
         x,
@@ -72,6 +74,6 @@ def test_covariates_are_fitted_on_controls_so_the_disease_stays():
     age = np.random.default_rng(0).normal(70 + 10 * labels, 3)
     x = (-0.1 * age - labels)[:, None]
     data = Dataset(np.arange(60), labels, 2, {"log_volumes": x}, {"age": age})
-    (classifier,) = fit_classifiers([LOGISTIC], data, 0)
+    (classifier,) = Fitter([LOGISTIC], data, 0).fit(np.arange(60))
     adjusted = adjust(classifier.adjustment, data.features, data.covariates)["log_volumes"]
     np.testing.assert_allclose(adjusted[:, 0] - adjusted[0, 0], -labels, atol=1e-8)

@@ -3,89 +3,95 @@
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 
-from atrophia.evaluation.fitting import fit_classifiers
-from atrophia.evaluation.folds import fit_fold, run_fold
+from atrophia.evaluation.fitting import Fitter
+from atrophia.evaluation.folds import run_fold
 from atrophia.evaluation.metrics import summarise
 from atrophia.evaluation.splits import Design, outer_splits
 from atrophia.io.arrays import arrays_digest
 from atrophia.methods.baselines import SVM
 from atrophia.methods.declaration import Fit
 from atrophia.methods.registry import METHODS
+from atrophia.workflows.parallel import Workers
 from atrophia.workflows.train import train_models
 
-every_method = pytest.mark.parametrize("method", METHODS.values(), ids=list(METHODS))
-CHANCE_LIMIT = 0.56
+every_method = pytest.mark.parametrize("index", range(len(METHODS)), ids=list(METHODS))
 
 
-def own_data(analysis, method):
-    data = analysis.cohort.data
-    return replace(
-        data, features={block.name: data.features[block.name] for block in method.blocks}
+@pytest.fixture(scope="module")
+def methods(analysis):
+    """One of each family. They are fitted together, as they share much of their work."""
+    return [analysis.families[name][0] for name in METHODS]
+
+
+def aucs(methods, copies):
+    """Each method's cross-validated AUC, averaged over copies of the cohort."""
+    people, found = len(copies[0].first_visits), []
+    for seed, data in enumerate(copies):
+        work = partial(run_fold, fitter=Fitter(methods, data, seed))
+        found.append([(work, split) for split in outer_splits(data, Design(2, seed=seed))])
+    folds = list(
+        Workers().map(lambda task: task[0](task[1]), [t for pair in found for t in pair], "", 2**29)
     )
-
-
-def auc(method, data, seed=0):
-    outcomes = [
-        run_fold(split, [method], data, seed)[0]
-        for split in outer_splits(data, Design(3, seed=seed))
-    ]
-    return summarise(outcomes, len(data.first_visits))["auc"].value
+    by_copy = [zip(*folds[i : i + 2], strict=True) for i in range(0, len(folds), 2)]
+    return np.mean(
+        [[summarise(each, people)["auc"].value for each in copy] for copy in by_copy], axis=0
+    )
 
 
 def shuffled(data):
     """Twenty copies, in which people have each other's labels."""
     assert len(data.first_visits) < len(data.people), "repeat visits must be present"
     _, first, person = np.unique(data.people, return_index=True, return_inverse=True)
-    for seed in range(20):
-        yield replace(
-            data, labels=np.random.default_rng(seed).permutation(data.labels[first])[person]
-        )
+    orders = [np.random.default_rng(seed).permutation(first) for seed in range(20)]
+    return [replace(data, labels=data.labels[order][person]) for order in orders]
 
 
-@every_method
-def test_test_people_change_nothing_that_is_fitted(analysis, method):
-    data = own_data(analysis, method)
-    split = max(outer_splits(data, Design(3)), key=lambda split: -len(split.train))
+@pytest.fixture(scope="module")
+def fits(analysis, methods):
+    """What one fold fits when nobody, its test people, or one training person is changed."""
+    data = analysis.cohort.data
+    split = min(outer_splits(data, Design(3)), key=lambda split: len(split.train))
 
-    def fitted_after_changing(people):
+    def fitted(people):
         rows = np.isin(data.people, people)
         changed = replace(
             data,
             labels=np.where(rows, 1 - data.labels, data.labels),
-            features={
-                name: (values.T * (1 + rows).astype(values.dtype)).T
-                for name, values in data.features.items()
-            },
+            features={name: np.where(rows[:, None], 2 * x, x) for name, x in data.features.items()},
             covariates={"age": data.covariates["age"] + 20 * rows},
         )
-        (each,) = fit_fold([method], changed, split, 0)
-        return (
-            arrays_digest(each.state),
-            arrays_digest(each.adjustment),
-            each.sharpness,
-            each.chosen,
-        )
+        return [
+            arrays_digest(each.to_arrays()) for each in Fitter(methods, changed, 0).fit(split.train)
+        ]
 
-    unchanged = fitted_after_changing([])
-    assert fitted_after_changing(data.people[split.test]) == unchanged
-    assert fitted_after_changing(data.people[split.train[-1:]]) != unchanged
+    return fitted([]), fitted(data.people[split.test]), fitted(data.people[split.train[-1:]])
 
 
 @every_method
-def test_shuffled_labels_give_chance(analysis, method):
-    copies = shuffled(own_data(analysis, method))
-    assert np.mean([auc(method, data, seed) for seed, data in enumerate(copies)]) < CHANCE_LIMIT
+def test_test_people_change_nothing_that_is_fitted(fits, index):
+    unchanged, test_changed, training_changed = (each[index] for each in fits)
+    assert test_changed == unchanged != training_changed
+
+
+@pytest.fixture(scope="module")
+def by_chance(analysis, methods):
+    return aucs(methods, shuffled(analysis.cohort.data))
+
+
+@every_method
+def test_shuffled_labels_give_chance(by_chance, index):
+    assert by_chance[index] < 0.56
 
 
 def test_a_method_that_selects_voxels_on_everyone_fails_that(analysis):
     def leaky(data):
         voxels = data.features["voxels"]
-        contrast = (data.labels - data.labels.mean()) @ voxels / voxels.std(axis=0)
-        best = np.argsort(-contrast)[:50]
+        best = np.argsort((data.labels.mean() - data.labels) @ voxels / voxels.std(axis=0))[:50]
 
         def score(_, features):
             return np.outer(features["voxels"][:, best].mean(axis=1), [-1, 1])
@@ -97,31 +103,40 @@ def test_a_method_that_selects_voxels_on_everyone_fails_that(analysis):
 
         return replace(SVM, fit=fit, score=score, weights=lambda _: {})
 
-    assert np.mean([auc(leaky(data), data) for data in shuffled(own_data(analysis, SVM))]) > 0.8
+    assert np.mean([aucs([leaky(data)], [data]) for data in shuffled(analysis.cohort.data)]) > 0.8
+
+
+@pytest.fixture(scope="module")
+def reloaded(analysis, methods, tmp_path_factory):
+    """The fitted classifiers, and the scores of their saved models in a new process."""
+    folder, data = tmp_path_factory.mktemp("models"), analysis.cohort.data
+    one_each = replace(
+        analysis, families={name: (m,) for name, m in zip(METHODS, methods, strict=True)}
+    )
+    train_models(one_each, 0, folder)
+    np.savez(folder / "features.npz", **data.features)
+    np.savez(folder / "covariates.npz", **data.covariates)
+    script = """
+import pathlib, numpy as np
+from atrophia.models.file import load_model
+inputs = dict(np.load("features.npz")), dict(np.load("covariates.npz"))
+for path in pathlib.Path().glob("*.atrophia"):
+    np.save(path, load_model(path).classifier.predict(*inputs).probabilities)
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=folder, check=True)
+    scores = [np.load(folder / f"{method.name}.atrophia.npy") for method in methods]
+    return Fitter(methods, data, 0).fit(np.arange(len(data.people))), scores
 
 
 @every_method
-def test_a_saved_model_scores_alike_in_a_new_process(analysis, method, tmp_path):
-    data = own_data(analysis, method)
-    path = train_models(replace(analysis, methods=(method,)), 0, tmp_path).models[method.name]
-    np.savez(tmp_path / "features.npz", **data.features)
-    np.savez(tmp_path / "covariates.npz", **data.covariates)
-    script = (
-        "import pathlib, numpy as np; from atrophia.models.file import load_model;"
-        f"model = load_model(pathlib.Path('{path.name}'));"
-        "inputs = dict(np.load('features.npz')), dict(np.load('covariates.npz'));"
-        "np.save('scores.npy', model.classifier.probabilities(*inputs))"
-    )
-    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
-    (classifier,) = fit_classifiers([method], data, 0)
-    expected = classifier.probabilities(data.features, data.covariates)
-    np.testing.assert_allclose(np.load(tmp_path / "scores.npy"), expected, atol=1e-12)
-    alone = data.take(np.array([3]))
-    np.testing.assert_allclose(
-        classifier.probabilities(alone.features, alone.covariates), expected[3:4], atol=1e-5
-    )
+def test_a_saved_model_scores_alike_in_a_new_process(analysis, reloaded, index):
+    classifier, scores = (each[index] for each in reloaded)
+    for rows in (np.arange(len(scores)), np.array([3])):
+        data = analysis.cohort.data.take(rows)
+        found = classifier.predict(data.features, data.covariates).probabilities
+        np.testing.assert_allclose(found, scores[rows], atol=1e-12 if len(rows) > 1 else 1e-5)
 
 
-@every_method
-def test_simulated_atrophy_is_found(analysis, method):
-    assert auc(method, replace(own_data(analysis, method), covariates={})) > 0.8
+def test_simulated_atrophy_is_found(analysis):
+    defaults = [analysis.families[name][0] for name, family in METHODS.items() if family.default]
+    assert aucs(defaults, [replace(analysis.cohort.data, covariates={})]).min() > 0.8

@@ -13,7 +13,9 @@ from atrophia.workflows.train import train_models
 
 @pytest.fixture
 def path(analysis, tmp_path):
-    return train_models(replace(analysis, methods=(LOGISTIC,)), 0, tmp_path).models["logistic"]
+    return train_models(replace(analysis, families={"logistic": (LOGISTIC,)}), 0, tmp_path).models[
+        "logistic"
+    ]
 
 
 def rewrite(path, **changes):

@@ -1,12 +1,18 @@
 import re
+from dataclasses import replace
 
 import numpy as np
+import pytest
+from sklearn.metrics import cohen_kappa_score
 
 import atrophia
-from atrophia.evaluation.fitting import fit_classifiers
-from atrophia.measures.template import TEMPLATE
-from atrophia.methods.baselines import LOGISTIC, SVM
-from atrophia.report.weights import draw_weights
+from atrophia.evaluation.folds import Outcome
+from atrophia.evaluation.splits import Design
+from atrophia.methods.registry import METHODS
+from atrophia.report.page import _describe
+from atrophia.report.vcma import kappa_error, selected_regions
+from atrophia.workflows.evaluate import cross_validate
+from atrophia.workflows.parallel import Workers
 
 
 def test_the_page_is_whole_and_users_text_stays_text(slices, tmp_path):
@@ -14,7 +20,13 @@ def test_the_page_is_whole_and_users_text_stays_text(slices, tmp_path):
     labels.write_text(labels.read_text().replace("AD", "</script><b id=x>{{7*7}}"))
     study = atrophia.load_study(slices / "scans", segmentations=slices / "labels")
     atrophia.evaluate(
-        study, tmp_path, target="diagnosis", classes=["CN", "</script><b id=x>{{7*7}}"], folds=3
+        study,
+        tmp_path,
+        target="diagnosis",
+        classes=["CN", "</script><b id=x>{{7*7}}"],
+        folds=3,
+        methods="svm,pearson",
+        atlases=2,
     )
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "<b id=x>" not in page
@@ -28,12 +40,23 @@ def test_the_page_is_whole_and_users_text_stays_text(slices, tmp_path):
     assert body.count("<img") >= len(study.scans) + 2
 
 
-def test_the_strongest_weights_lie_where_the_atrophy_was_put(analysis):
-    template = analysis.processed.store.references[TEMPLATE].arrays
-    for classifier in fit_classifiers([SVM, LOGISTIC], analysis.cohort.data, 0):
-        (block,) = classifier.method.blocks
-        weights = classifier.method.weights(classifier.state)[block.name]
-        drawn = draw_weights(block, analysis.cohort.columns[block.name], weights, template)
+def test_weights_and_selected_regions_lie_where_the_atrophy_was_put(analysis, tmp_path):
+    families = {name: analysis.families[name] for name in ("svm", "logistic", "vcma")}
+    results = cross_validate(replace(analysis, families=families), Design(3), tmp_path, Workers())
+    maps = [_describe(METHODS[name], results)["maps"][0] for name in families]
+    for drawn in (*maps, selected_regions(results)):
         names, values = zip(*drawn.regions[:5], strict=True)
         assert sum(bool(re.search("hippocampus|amygdala|entorhinal", name)) for name in names) >= 3
         assert np.max(values) < 0
+
+
+def test_kappa_matches_scikit_learn():
+    random = np.random.default_rng(0)
+    labels = random.integers(0, 2, 50)
+    decisions = labels[:, None] + random.normal(size=(50, 3)) - 0.4
+    decisions[:, 2] = np.nan
+    ((kappa, error),) = kappa_error(
+        [Outcome(None, labels, None, None, details={"decisions": decisions})]
+    )
+    votes = decisions.T[:2] > 0
+    assert (kappa, error) == pytest.approx((cohen_kappa_score(*votes), np.mean(votes != labels)))

@@ -20,7 +20,16 @@ def load(slices, people):
 
 def test_the_files_agree_with_each_other_and_with_the_labels(slices, people, tmp_path, read_tsv):
     study = load(slices, people.sample(frac=1, random_state=0))
-    atrophia.evaluate(study, tmp_path, target="diagnosis", folds=3, repeats=2, covariates="age,sex")
+    atrophia.evaluate(
+        study,
+        tmp_path,
+        target="diagnosis",
+        folds=3,
+        repeats=2,
+        covariates="age",
+        methods="svm,logistic,lasso",
+        atlases=2,
+    )
     results = json.loads((tmp_path / "results.json").read_text())
     predictions = read_tsv(tmp_path / "predictions.tsv")
     assert results["format"] == 1
@@ -98,7 +107,7 @@ def test_bad_settings_are_refused_before_any_scan_is_read(slices, people, tmp_pa
 def test_prediction_needs_the_models_covariates_and_nothing_else(slices, people, tmp_path):
     study = load(slices, people)
     model = atrophia.train(
-        study, tmp_path / "out", target="diagnosis", covariates="age,sex"
+        study, tmp_path / "out", target="diagnosis", covariates="age,sex", methods="svm"
     ).models["svm"]
     everyone = atrophia.predict(model, study, tmp_path / "all").table.set_index("participant_id")
     model = shutil.copy(model, tmp_path)  # away from its stored measures

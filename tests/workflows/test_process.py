@@ -103,7 +103,10 @@ def test_a_killed_run_resumes_to_the_same_result(slices, tmp_path):
 def test_workers_give_what_one_process_does(slices, tmp_path, monkeypatch):
     monkeypatch.setattr(parallel, "_WORTH_WORKERS_S", 0)
     study = atrophia.load_study(slices / "scans", segmentations=slices / "labels")
-    one, two = (atrophia.evaluate(study, target="diagnosis", folds=3, jobs=jobs) for jobs in (1, 2))
+    one, two = (
+        atrophia.evaluate(study, target="diagnosis", folds=3, methods="svm,pearson", jobs=jobs)
+        for jobs in (1, 2)
+    )
     assert one.predictions.round(9).equals(two.predictions.round(9))
 
 

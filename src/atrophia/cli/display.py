@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
 _LINE_EVERY_S = 10
-_SHOWN = ("auc", "balanced_accuracy", "sensitivity", "specificity")
+_SHOWN = ("auc", "balanced_accuracy")
+_BARE = ("sensitivity", "specificity")
 
 
 class Messages(logging.Handler):
@@ -55,9 +56,11 @@ def progress(results: Iterable[Any], total: int, what: str) -> Iterator[Any]:
 def show_results(results: "Results") -> None:
     from atrophia.evaluation.metrics import TITLES
 
-    table = Table("Method", *(TITLES[name] for name in _SHOWN), box=None, pad_edge=False)
-    for method, metrics in results.metrics.items():
-        table.add_row(method, *(str(metrics[name]) for name in _SHOWN))
+    table = Table("Method", *(TITLES[name] for name in _SHOWN + _BARE), box=None, pad_edge=False)
+    for method in results.analysis.families:
+        metrics = results.metrics[method]
+        bare = (f"{metrics[name].value:.2f}" for name in _BARE)
+        table.add_row(method, *(str(metrics[name]) for name in _SHOWN), *bare)
     out.print(
         f"{' against '.join(results.analysis.cohort.classes)}, {results.n} people (95% intervals):"
     )

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 _DEMO_PEOPLE = 40
 _DEMO_FOLDS = 5
+_DEMO_ATLASES = 3
 _MOST_ROWS = 20
 
 
@@ -53,7 +54,15 @@ def demo(out: options.Out = Path("atrophia-demo"), jobs: options.Jobs = None) ->
         raise atrophia.InputError(f"{out}: holds another study's output. Give another folder.")
     with claim(out, folder):
         study = simulate_study(folder, _DEMO_PEOPLE, Workers(jobs, display.progress))
-    _evaluate(study, out, target="diagnosis", folds=_DEMO_FOLDS, save_models=True, jobs=jobs)
+    _evaluate(
+        study,
+        out,
+        target="diagnosis",
+        folds=_DEMO_FOLDS,
+        atlases=_DEMO_ATLASES,
+        save_models=True,
+        jobs=jobs,
+    )
 
 
 @app.command()
@@ -67,6 +76,7 @@ def run(
     classes: options.Classes = None,
     methods: options.Methods = None,
     covariates: options.Covariates = None,
+    atlases: options.Atlases = "10",
     folds: options.Folds = 10,
     repeats: options.Repeats = 1,
     holdout: options.Holdout = None,
@@ -81,6 +91,7 @@ def run(
         classes=classes,
         methods=methods,
         covariates=covariates,
+        atlases=atlases,
         folds=folds,
         repeats=repeats,
         holdout=holdout,
@@ -123,6 +134,7 @@ def train(
     classes: options.Classes = None,
     methods: options.Methods = None,
     covariates: options.Covariates = None,
+    atlases: options.Atlases = "10",
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
 ) -> None:
@@ -134,6 +146,7 @@ def train(
         classes=classes,
         methods=methods,
         covariates=covariates,
+        atlases=atlases,
         seed=seed,
         jobs=jobs,
         progress=display.progress,
@@ -166,7 +179,7 @@ def _evaluate(study: "Study", out: Path, **settings: Any) -> None:
     display.out.print(f"Report: {out / 'report.html'}")
     if settings["save_models"]:
         display.out.print(
-            f"Models: {', '.join(str(out / f'{m}.atrophia') for m in results.metrics)}"
+            f"Models: {', '.join(str(out / f'{m}.atrophia') for m in results.outcomes)}"
         )
     _finish(results.analysis.processed.failed)
 

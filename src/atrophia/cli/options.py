@@ -36,10 +36,17 @@ Classes = Annotated[
 ]
 Methods = Annotated[
     str | None,
-    Option(metavar="svm,logistic", help="The methods.", show_default="all that the data allows"),
+    Option(metavar="vcma,svm", help="The methods.", show_default="all that the data allows"),
 ]
 Covariates = Annotated[
     str | None, Option(metavar="age,sex", help="Columns to regress out, on the training controls.")
+]
+Atlases = Annotated[
+    str,
+    Option(
+        metavar="N|MODEL",
+        help="How many atlases to choose, or a vcma model whose atlases to reuse.",
+    ),
 ]
 Folds = Annotated[int, Option(help="Folds of cross-validation.")]
 Repeats = Annotated[int, Option(help="How many times the people are split anew.")]

@@ -6,6 +6,7 @@ import numpy as np
 
 from atrophia.methods.covariates import Covariates
 from atrophia.methods.declaration import Features
+from atrophia.methods.lazy import take_rows
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Dataset:
             self.people[rows],
             self.labels[rows],
             self.n_classes,
-            {name: values[rows] for name, values in self.features.items()},
+            take_rows(self.features, rows),
             {name: values[rows] for name, values in self.covariates.items()},
             self.reference_people,
         )

@@ -1,15 +1,14 @@
 """One outer fold: fit on its training people, then score the others."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from atrophia.evaluation.dataset import Dataset
-from atrophia.evaluation.fitting import fit_classifiers
+from atrophia.evaluation.fitting import Fitter
 from atrophia.evaluation.splits import Split
-from atrophia.methods.classifier import Classifier
-from atrophia.methods.declaration import Features, Method
+from atrophia.io.arrays import Arrays
+from atrophia.methods.declaration import Features
 
 
 @dataclass(frozen=True)
@@ -18,29 +17,29 @@ class Outcome:
 
     split: Split
     labels: np.ndarray
+    predicted: np.ndarray
     probabilities: np.ndarray
-    chosen: Mapping[str, float]
-    weights: Features
-
-    @property
-    def predicted(self) -> np.ndarray:
-        return self.probabilities.argmax(axis=1)
+    chosen: Mapping[str, float] = field(default_factory=dict)
+    weights: Features = field(default_factory=dict)
+    details: Arrays = field(default_factory=dict)
 
 
-def fit_fold(methods: Sequence[Method], data: Dataset, split: Split, seed: int) -> list[Classifier]:
-    return fit_classifiers(methods, data.take(split.train), seed)
-
-
-def run_fold(split: Split, methods: Sequence[Method], data: Dataset, seed: int) -> list[Outcome]:
+def run_fold(split: Split, fitter: Fitter) -> list[Outcome]:
     """An outcome for each method."""
-    test = data.take(split.test)
-    return [
-        Outcome(
-            split,
-            test.labels,
-            classifier.probabilities(test.features, test.covariates),
-            classifier.chosen,
-            classifier.method.weights(classifier.state),
+    test = fitter.data.take(split.test)
+    outcomes = []
+    for classifier in fitter.fit(split.train):
+        found = classifier.predict(test.features, test.covariates)
+        weights = classifier.method.weights(classifier.state)
+        outcomes.append(
+            Outcome(
+                split,
+                test.labels,
+                found.classes,
+                found.probabilities,
+                classifier.chosen,
+                weights,
+                found.details,
+            )
         )
-        for classifier in fit_fold(methods, data, split, seed)
-    ]
+    return outcomes

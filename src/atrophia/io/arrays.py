@@ -43,3 +43,15 @@ def arrays_digest(arrays: Arrays) -> str:
         digest.update(f"{name}{array.dtype.str}{array.shape}".encode())
         digest.update(array.tobytes())
     return digest.hexdigest()
+
+
+def nest(**groups: Arrays) -> dict[str, np.ndarray]:
+    """Several sets of arrays as one, named GROUP/NAME."""
+    return {
+        f"{group}/{name}": array for group, own in groups.items() for name, array in own.items()
+    }
+
+
+def under(arrays: Arrays, group: str) -> Arrays:
+    prefix = f"{group}/"
+    return {name.removeprefix(prefix): a for name, a in arrays.items() if name.startswith(prefix)}

@@ -13,7 +13,7 @@ from atrophia.imaging.tissue import GREY, among
 from atrophia.io.arrays import Arrays
 from atrophia.measures.density import DENSITY
 from atrophia.measures.regions import REGIONS, named
-from atrophia.measures.store import Measure, ScanFiles
+from atrophia.measures.store import Measure, References, ScanFiles
 from atrophia.measures.template import TEMPLATE
 from atrophia.volume import Volume
 
@@ -29,12 +29,12 @@ _REGION_NUMBERS = {name: number for number, name in (STRUCTURES | PARCELS).items
 class Block:
     """`measure` gives a scan's `columns` and `values`.
 
-    `paint(columns, weights, template)` lays a weight for each column on the template's grid.
+    `paint(columns, weights, references)` lays a weight for each column on the template's grid.
     """
 
     measure: Measure
     title: str
-    paint: Callable[[np.ndarray, np.ndarray, Arrays], Volume]
+    paint: Callable[[np.ndarray, np.ndarray, References], Volume]
 
     @property
     def name(self) -> str:
@@ -48,7 +48,8 @@ def _log_volumes(_: ScanFiles, regions: Arrays) -> dict[str, Any]:
     return {"columns": columns, "values": np.log(shares + _ABSENT)}
 
 
-def _paint_regions(columns: np.ndarray, weights: np.ndarray, template: Arrays) -> Volume:
+def _paint_regions(columns: np.ndarray, weights: np.ndarray, references: References) -> Volume:
+    template = references[TEMPLATE].arrays
     by_number = np.zeros(LARGEST_LABEL + 1, np.float32)
     numbers = [_REGION_NUMBERS[name] for name in columns]
     by_number[numbers] = weights
@@ -57,18 +58,24 @@ def _paint_regions(columns: np.ndarray, weights: np.ndarray, template: Arrays) -
     return Volume(painted[template["labels"]], template["voxel_to_world"])
 
 
+def smooth_over_head_size(density: Volume, regions: Arrays) -> Volume:
+    """Smoothed density, as it would be in a head of typical size."""
+    grid = density.grid
+    sigma = FWHM_MM / np.sqrt(8 * np.log(2)) / grid.spacing_mm * grid.solid_axes
+    scale = np.float32(_TYPICAL_HEAD_MM3 / named(regions)[HEAD_SIZE])
+    return density.like(ndimage.gaussian_filter(density.data, sigma) * scale)
+
+
 def _voxels(_: ScanFiles, density: Arrays, regions: Arrays, template: Arrays) -> dict[str, Any]:
-    volume = Volume.from_arrays(density, "density")
-    sigma = FWHM_MM / np.sqrt(8 * np.log(2)) / volume.grid.spacing_mm * volume.grid.solid_axes
-    smooth = shrink(volume.like(ndimage.gaussian_filter(volume.data, sigma)), VOXEL_MM)
-    columns = np.flatnonzero(_template_grey(template).data > _LEAST_GREY)
-    values = smooth.data.ravel()[columns] * np.float32(
-        _TYPICAL_HEAD_MM3 / named(regions)[HEAD_SIZE]
+    smooth = shrink(
+        smooth_over_head_size(Volume.from_arrays(density, "density"), regions), VOXEL_MM
     )
-    return {"columns": columns.astype(np.int32), "values": values}
+    columns = np.flatnonzero(_template_grey(template).data > _LEAST_GREY)
+    return {"columns": columns.astype(np.int32), "values": smooth.data.ravel()[columns]}
 
 
-def _paint_voxels(columns: np.ndarray, weights: np.ndarray, template: Arrays) -> Volume:
+def _paint_voxels(columns: np.ndarray, weights: np.ndarray, references: References) -> Volume:
+    template = references[TEMPLATE].arrays
     coarse = _template_grey(template)
     painted = np.zeros(coarse.data.shape, np.float32)
     painted.ravel()[columns] = weights

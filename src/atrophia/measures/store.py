@@ -1,12 +1,12 @@
 """Computing a scan's measures on demand, and keeping them under the hash of what they depend on."""
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -56,17 +56,28 @@ class Measure:
         return versions
 
 
+class Donor(NamedTuple):
+    """Someone whose brain went into a reference, and the digest of their scan."""
+
+    participant_id: str
+    digest: str
+
+
 @dataclass(frozen=True)
 class Reference:
-    """A frozen input to a measure, such as a template."""
+    """A frozen input to a measure, such as a template or an atlas."""
 
     arrays: Arrays
     digest: str
+    donors: tuple[Donor, ...]
 
     @classmethod
-    def of(cls, **values: Any) -> "Reference":
+    def of(cls, donors: Iterable[Donor] = (), /, **values: Any) -> "Reference":
         arrays = {name: np.asarray(value) for name, value in values.items()}
-        return cls(arrays, arrays_digest(arrays))
+        return cls(arrays, arrays_digest(arrays), tuple(donors))
+
+
+References = Mapping[str, Reference]
 
 
 @dataclass(frozen=True)
@@ -74,7 +85,7 @@ class Store:
     """Results are written to the first of `folders`, and looked for in all."""
 
     folders: tuple[Path, ...]
-    references: Mapping[str, Reference] = field(default_factory=dict)
+    references: References = field(default_factory=dict)
 
     def paths(self, kind: str, key: str) -> list[Path]:
         return [folder / kind / f"{key}.npz" for folder in self.folders]

@@ -9,7 +9,7 @@ from sklearn.svm import SVC
 
 from atrophia.io.arrays import Arrays
 from atrophia.measures.features import LOG_VOLUMES, VOXELS, Block
-from atrophia.methods.declaration import Features, Method, Sample
+from atrophia.methods.declaration import Family, Features, Method, Sample
 from atrophia.methods.search import Path, search
 
 _CONSTANT = 1e-8  # a spread that is only rounding
@@ -63,13 +63,12 @@ def _weights(block: str, state: Arrays) -> Features:
     return {block: state["weights"][-1] - state["weights"][0]}
 
 
-def _linear_method(name: str, title: str, block: Block, path: Path, costs: list[float]) -> Method:
+def _linear_method(name: str, block: Block, path: Path, costs: list[float]) -> Method:
     score = partial(_score, block.name)
     fit = partial(search, setting="C", values=costs, path=path, score=score)
-    return Method(name, title, (block,), fit, score, partial(_weights, block.name))
+    return Method(name, (block,), fit, score, partial(_weights, block.name))
 
 
-SVM = _linear_method("svm", "Linear SVM", VOXELS, _svm_path, [0.1, 0.3, 1, 3, 10, 30, 100])
-LOGISTIC = _linear_method(
-    "logistic", "Logistic regression", LOG_VOLUMES, _logistic_path, [0.001, 0.01, 0.1, 1, 10]
-)
+SVM = _linear_method("svm", VOXELS, _svm_path, [0.1, 0.3, 1, 3, 10, 30, 100])
+LOGISTIC = _linear_method("logistic", LOG_VOLUMES, _logistic_path, [0.001, 0.01, 0.1, 1, 10])
+FAMILIES = (Family.of(SVM, "Linear SVM"), Family.of(LOGISTIC, "Logistic regression"))

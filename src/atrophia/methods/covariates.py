@@ -10,6 +10,7 @@ import numpy as np
 
 from atrophia.io.arrays import Arrays
 from atrophia.methods.declaration import Features
+from atrophia.methods.lazy import LazyFeatures
 
 #: A column a covariate, by its name: floats, or strings for categories.
 Covariates = Mapping[str, np.ndarray]
@@ -42,10 +43,12 @@ def adjust(state: Arrays, features: Features, covariates: Covariates) -> Feature
         return features
     design = _design(state, covariates)
     centred = np.where(np.isnan(design), 0, design - state["centre"])
-    return {
-        name: values - centred.astype(values.dtype) @ state[f"slopes/{name}"]
-        for name, values in features.items()
-    }
+
+    def adjusted(name: str) -> np.ndarray:
+        values = features[name]
+        return values - centred.astype(values.dtype) @ state[f"slopes/{name}"]
+
+    return LazyFeatures(features, adjusted)
 
 
 def _design(state: Arrays, covariates: Covariates) -> np.ndarray:

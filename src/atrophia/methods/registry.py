@@ -1,6 +1,9 @@
 """Every method, by the name that `--methods` takes."""
 
-from atrophia.methods.baselines import LOGISTIC, SVM
-from atrophia.methods.declaration import Method
+from atrophia.methods import baselines
+from atrophia.methods.declaration import Family
+from atrophia.methods.vcma import families as vcma
 
-METHODS: dict[str, Method] = {method.name: method for method in (SVM, LOGISTIC)}
+METHODS: dict[str, Family] = {
+    family.name: family for family in (*baselines.FAMILIES, *vcma.FAMILIES)
+}

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from atrophia.errors import InputError
-from atrophia.io.arrays import DAMAGE, Arrays, read_arrays, write_arrays
-from atrophia.measures.store import Reference
+from atrophia.io.arrays import DAMAGE, Arrays, nest, read_arrays, under, write_arrays
+from atrophia.measures.store import Donor, Reference
 from atrophia.methods.classifier import Classifier
 from atrophia.methods.registry import METHODS
 
@@ -21,6 +21,7 @@ _MOST_BYTES = 4 * 2**30
 
 @dataclass(frozen=True)
 class Model:
+    family: str
     classifier: Classifier
     target: str
     classes: tuple[str, ...]
@@ -40,25 +41,17 @@ def save_model(model: Model, path: Path) -> None:
     header = {
         "kind": _KIND,
         "format": FORMAT,
+        "family": model.family,
         "method": classifier.method.name,
-        "chosen": classifier.chosen,
-        "sharpness": classifier.sharpness,
         "target": model.target,
         "classes": model.classes,
         "covariates": model.covariates,
-        "references": list(model.references),
+        "references": {name: each.donors for name, each in model.references.items()},
         "measures": model.measures,
         "training": model.training,
     }
-    groups = {
-        "state": classifier.state,
-        "adjustment": classifier.adjustment,
-        "columns": model.columns,
-    }
-    groups |= {f"references/{name}": each.arrays for name, each in model.references.items()}
-    arrays = {
-        f"{group}/{name}": array for group, own in groups.items() for name, array in own.items()
-    }
+    references = nest(**{name: each.arrays for name, each in model.references.items()})
+    arrays = {**classifier.to_arrays(), **nest(columns=model.columns, references=references)}
     write_arrays(path, arrays, {_HEADER: json.dumps(header, indent=2)})
 
 
@@ -70,18 +63,20 @@ def load_model(path: Path) -> Model:
     try:
         header = _read_header(path)
         arrays = read_arrays(path)
-        method = METHODS[header["method"]]
-        state, adjustment = _group(arrays, "state"), _group(arrays, "adjustment")
+        references = {
+            name: Reference.of(map(Donor._make, donors), **under(arrays, f"references/{name}"))
+            for name, donors in header["references"].items()
+        }
+        methods = {each.name: each for each in METHODS[header["family"]].build(references)}
+        method = methods[header["method"]]
         return Model(
-            Classifier(method, state, adjustment, header["sharpness"], header["chosen"]),
+            header["family"],
+            Classifier.from_arrays(method, arrays),
             header["target"],
             tuple(header["classes"]),
             header["covariates"],
             {block.name: arrays[f"columns/{block.name}"] for block in method.blocks},
-            {
-                name: Reference.of(**_group(arrays, f"references/{name}"))
-                for name in header["references"]
-            },
+            references,
             header["measures"],
             header["training"],
         )
@@ -102,14 +97,9 @@ def _read_header(path: Path) -> dict[str, Any]:
         header = json.loads(archive.read(_HEADER))
     if header["kind"] != _KIND:
         raise ValueError(header["kind"])
-    if header["format"] > FORMAT or header["method"] not in METHODS:
+    if header["format"] > FORMAT or header["family"] not in METHODS:
         raise InputError(
             f"{path}: made by a newer Atrophia (format {header['format']}, method "
             f'"{header["method"]}"). Upgrade to open it.'
         )
     return header
-
-
-def _group(arrays: Arrays, group: str) -> Arrays:
-    prefix = f"{group}/"
-    return {name.removeprefix(prefix): a for name, a in arrays.items() if name.startswith(prefix)}

@@ -1,6 +1,7 @@
 """A method's weights, drawn on the template and ranked by region."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,8 +11,10 @@ from atrophia.anatomy import PARCELS, STRUCTURE_OF, STRUCTURES
 from atrophia.imaging.pictures import cut, enlarged, strip
 from atrophia.io.arrays import Arrays
 from atrophia.measures.features import Block
+from atrophia.measures.template import TEMPLATE
 from atrophia.report.charts import PALETTE
 from atrophia.volume import Volume
+from atrophia.workflows.analysis import Analysis
 
 #: Axis and position in MNI152: through the hippocampus three ways, then deep nuclei and vertex.
 _CUTS_MM = ((1, -16), (0, -26), (2, -18), (2, 10), (2, 44))
@@ -27,21 +30,33 @@ _FAINTEST = 0.2  # of the largest weight
 class WeightMap:
     title: str
     jpeg: bytes
-    #: Region names and their mean weights, as shares of the largest weight; the strongest first.
+    #: Region names and their mean weights; the strongest first.
     regions: list[tuple[str, float]]
+    peak: float
 
 
 def draw_weights(
-    block: Block, columns: np.ndarray, weights: np.ndarray, template: Arrays
+    weights: Mapping[Block, np.ndarray], analysis: Analysis, relative: bool = True
 ) -> WeightMap:
-    weights = weights / (np.abs(weights).max() or 1)
-    painted = block.paint(columns, weights, template)
+    """The mean map of blocks of one kind. Regions are `relative` to its peak, or as given."""
+    references, first = analysis.processed.store.references, next(iter(weights))
+    columns, template = analysis.cohort.columns, references[TEMPLATE].arrays
+    total = sum(
+        block.paint(columns[block.name], own, references).data for block, own in weights.items()
+    )
+    painted = Volume(np.asarray(total) / len(weights), template["voxel_to_world"])
     # Named columns rank as they are: some, such as the cerebellum, are not on the template.
-    named = columns.dtype.kind == "U"
-    regions = zip(columns, weights, strict=True) if named else _means(painted, template["labels"])
+    if columns[first.name].dtype.kind == "U":
+        regions = list(zip(columns[first.name], weights[first], strict=True))
+    else:
+        regions = _means(painted, template["labels"])
     ranked = sorted(regions, key=lambda region: -abs(region[1]))[:_MOST_REGIONS]
-    strongest = [(_readable(name), float(weight)) for name, weight in ranked if weight]
-    return WeightMap(block.title, _picture(painted, template), strongest)
+    peak = float(max(np.abs(painted.data).max(), abs(ranked[0][1]))) or 1
+    unit = peak if relative else 1
+    strongest = [(_readable(name), float(weight) / unit) for name, weight in ranked if weight]
+    return WeightMap(
+        first.title, _picture(painted.like(painted.data / peak), template), strongest, peak
+    )
 
 
 def _picture(painted: Volume, template: Arrays) -> bytes:

@@ -13,7 +13,7 @@ from atrophia.io.arrays import Arrays
 from atrophia.io.labels import LabelTable, class_key, near_match, order_classes, read_label_table
 from atrophia.io.study import Study
 from atrophia.measures.features import Block
-from atrophia.workflows.process import Processed, Record
+from atrophia.workflows.records import Processed, Record
 
 _MOST_SUGGESTIONS = 200
 
@@ -78,40 +78,43 @@ def label_scans(
     return Cohort(study, table, str(diagnoses.name), ordered, scans, data, left_out, {})
 
 
-def add_measures(cohort: Cohort, processed: Processed, blocks: Sequence[Block]) -> Cohort:
-    """Keep the usable scans, and give them their features."""
+def keep_usable(cohort: Cohort, processed: Processed) -> Cohort:
+    """Leave out the scans that failed or were rejected, and note who may not be scored."""
     records = [processed.records[index] for index in cohort.scans]
     unusable = {
         str(r.scan.name): f"{r.status}: {r.reason}".rstrip(": ") for r in records if not r.usable
     }
     kept = np.flatnonzero([record.usable for record in records])
-    records = [records[index] for index in kept]
-    _refuse_copies(records)
-    notes = []
+    _refuse_copies([records[index] for index in kept])
+    data = replace(cohort.data.take(kept), features={}, reference_people=processed.reference_people)
+    return replace(
+        cohort, scans=cohort.scans[kept], data=data, left_out={**unusable, **cohort.left_out}
+    )
+
+
+def add_features(cohort: Cohort, processed: Processed, blocks: Sequence[Block]) -> Cohort:
+    """Stack each block, in the columns that every scan has."""
+    records = [processed.records[index] for index in cohort.scans]
+    notes = list(cohort.notes)
     if len({record.source for record in records}) > 1:
         notes.append(
             "Some scans have a supplied segmentation and some the network's (see quality.tsv). "
             "The two give different volumes, which a classifier can mistake for disease."
         )
     columns, features = {}, {}
-    for block in blocks if records else ():
+    for block in blocks:
         rows = [record.measures(processed.store)[block.measure] for record in records]
-        shared = reduce(lambda a, b: a[np.isin(a, b)], (row["columns"] for row in rows))
+        shared = reduce(_in_both, (row["columns"] for row in rows))
         if dropped := max(len(row["columns"]) for row in rows) - len(shared):
             notes.append(f"{dropped} of the {block.title} are not used, as some scans lack them.")
         columns[block.name] = shared
         features[block.name] = np.array([values_of(row, shared) for row in rows])
-    data = replace(
-        cohort.data.take(kept), features=features, reference_people=processed.reference_people
-    )
-    return replace(
-        cohort,
-        scans=cohort.scans[kept],
-        data=data,
-        left_out={**unusable, **cohort.left_out},
-        columns=columns,
-        notes=tuple(notes),
-    )
+    data = replace(cohort.data, features=features)
+    return replace(cohort, data=data, columns=columns, notes=tuple(notes))
+
+
+def _in_both(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    return one if np.array_equal(one, other) else one[np.isin(one, other)]
 
 
 def values_of(row: Arrays, columns: np.ndarray) -> np.ndarray:
@@ -144,8 +147,8 @@ def as_array(column: pd.Series) -> np.ndarray:
 def _refuse_copies(records: Sequence[Record]) -> None:
     owners: dict[str, Record] = {}
     for record in records:
-        first = owners.setdefault(record.digest.partition("+")[0], record)
-        if first.scan.name.key[0] != record.scan.name.key[0]:
+        first = owners.setdefault(record.donor.digest, record)
+        if first.person != record.person:
             raise InputError(
                 f"{first.scan.image} and {record.scan.image} are the same file under two IDs, "
                 "so it could be tested on itself. Remove one, or reject it in review.tsv."

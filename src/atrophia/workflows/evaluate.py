@@ -21,7 +21,7 @@ from atrophia.workflows.predict import prediction_columns
 
 FORMAT = 1
 RESULTS = "results.json"
-_COPIES_A_FOLD = 8  # of the features: outer and inner training sets, plain and adjusted
+_COPIES_A_FOLD = 8  # of one block at a time: outer and inner training sets, plain and adjusted
 
 
 @dataclass(frozen=True)
@@ -42,11 +42,21 @@ class Results:
         """The people who may be scored: everyone in the cohort but those who form a reference."""
         return len(self.analysis.cohort.data.scorable)
 
+    @property
+    def pooled(self) -> dict[str, list[Outcome]]:
+        """For each name that was asked for, the outcomes of all the methods that it stands for."""
+        return {
+            name: [outcome for method in methods for outcome in self.outcomes[method.name]]
+            for name, methods in self.analysis.families.items()
+        }
+
     @cached_property
     def metrics(self) -> dict[str, dict[str, Estimate]]:
         """`metrics["svm"]["auc"].value`, and likewise `.low` and `.high`."""
         people = len(self.analysis.cohort.data.first_visits)
-        return {name: summarise(outcomes, people) for name, outcomes in self.outcomes.items()}
+        return {
+            name: summarise(each, people) for name, each in {**self.pooled, **self.outcomes}.items()
+        }
 
     @property
     def predictions(self) -> pd.DataFrame:
@@ -55,7 +65,9 @@ class Results:
         ids = id_columns([cohort.study.scans[index].name for index in cohort.scans])
         parts = [
             ids.iloc[outcome.split.test].assign(
-                **prediction_columns(name, cohort.classes, outcome.probabilities),
+                **prediction_columns(
+                    name, cohort.classes, outcome.predicted, outcome.probabilities
+                ),
                 repeat=outcome.split.repeat + 1,
                 fold=outcome.split.fold + 1,
                 true=np.array(cohort.classes)[outcome.labels],
@@ -67,7 +79,7 @@ class Results:
 
     @property
     def reference_ids(self) -> list[str]:
-        """The cohort's people who formed the template, as the study spells them."""
+        """The cohort's people who formed the template or are atlases, as the study spells them."""
         cohort = self.analysis.cohort
         rows = np.setdiff1d(cohort.data.first_visits, cohort.data.scorable)
         return [cohort.study.scans[index].name.participant_id for index in cohort.scans[rows]]
@@ -108,8 +120,8 @@ class Results:
 
 def cross_validate(analysis: Analysis, design: Design, out: Path, workers: Workers) -> Results:
     data = analysis.cohort.data
-    work = partial(run_fold, methods=analysis.methods, data=data, seed=design.seed)
-    size = 2**28 + _COPIES_A_FOLD * sum(values.nbytes for values in data.features.values())
+    work = partial(run_fold, fitter=analysis.fitter(design.seed))
+    size = 2**29 + _COPIES_A_FOLD * max(values.nbytes for values in data.features.values())
     folds = list(workers.map(work, outer_splits(data, design), "folds", size))
     outcomes = {
         method.name: [fold[i] for fold in folds] for i, method in enumerate(analysis.methods)

@@ -19,7 +19,8 @@ from atrophia.models.file import Model
 from atrophia.workflows.cohort import as_array, is_missing, values_of
 from atrophia.workflows.output import STORE, id_columns
 from atrophia.workflows.parallel import Workers
-from atrophia.workflows.process import Record, process_study
+from atrophia.workflows.process import measure_more, process_study
+from atrophia.workflows.records import Record
 
 log = logging.getLogger(__name__)
 
@@ -39,15 +40,17 @@ def predict_study(
     if model.measures != measure_versions(method):
         raise InputError(
             "This model was trained on measures that this version computes differently. Retrain "
-            f"it: atrophia train STUDY OUT --target {model.target} --methods {method.name}"
+            f"it: atrophia train STUDY OUT --target {model.target} --methods {model.family}"
         )
     covariates = _read_covariates(model, study)
     store = Store((out / STORE, model_folder / STORE), model.references)
-    processed = process_study(
-        study, out, workers, [block.measure for block in method.blocks], store
+    processed = process_study(study, out, workers, store)
+    usable = [index for index, record in enumerate(processed.records) if record.usable]
+    processed = measure_more(
+        processed, usable, [block.measure for block in method.blocks], workers, out
     )
     failed = processed.failed
-    scored, probabilities = [], []
+    scored, found = [], []
     for index, record in enumerate(processed.records):
         if not record.usable:
             continue
@@ -59,11 +62,11 @@ def predict_study(
             continue
         features = {name: values_of(row, model.columns[name])[None] for name, row in rows.items()}
         scored.append(record)
-        probabilities.append(model.classifier.probabilities(features, own))
+        found.append(model.classifier.predict(features, own))
+    predicted = np.array([each.classes[0] for each in found], int)
+    probabilities = np.reshape([each.probabilities for each in found], (-1, len(model.classes)))
     table = id_columns([record.scan.name for record in scored]).assign(
-        **prediction_columns(
-            method.name, model.classes, np.reshape(probabilities, (-1, len(model.classes)))
-        ),
+        **prediction_columns(method.name, model.classes, predicted, probabilities),
         warning=[_warning(model, record) for record in scored],
     )
     write_table(out / "predictions.tsv", table)
@@ -71,9 +74,9 @@ def predict_study(
 
 
 def prediction_columns(
-    method: str, classes: Sequence[str], probabilities: np.ndarray
+    method: str, classes: Sequence[str], predicted: np.ndarray, probabilities: np.ndarray
 ) -> dict[str, Any]:
-    columns = {"method": method, "predicted": np.array(classes)[probabilities.argmax(axis=1)]}
+    columns = {"method": method, "predicted": np.array(classes)[predicted]}
     return columns | {f"p_{name}": p for name, p in zip(classes, probabilities.T, strict=True)}
 
 

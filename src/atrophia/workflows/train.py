@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from atrophia.evaluation.fitting import fit_classifiers
+from atrophia.measures.template import TEMPLATE
+from atrophia.methods.registry import METHODS
 from atrophia.models.file import Model, save_model
 from atrophia.workflows.analysis import Analysis
 from atrophia.workflows.output import library_versions
@@ -35,15 +36,18 @@ def train_models(analysis: Analysis, seed: int, out: Path) -> Trained:
         for name, column in data.covariates.items()
     }
     paths = {}
-    for classifier in fit_classifiers(analysis.methods, data, seed):
-        method = classifier.method
+    families = [name for name, methods in analysis.families.items() for _ in methods]
+    classifiers = analysis.fitter(seed).fit(np.arange(len(data.people)))
+    for family, classifier in zip(families, classifiers, strict=True):
+        method, references = classifier.method, processed.store.references
         model = Model(
+            family,
             classifier,
             cohort.target,
             cohort.classes,
             covariates,
             {block.name: cohort.columns[block.name] for block in method.blocks},
-            processed.store.references,
+            references if METHODS[family].needs_atlases else {TEMPLATE: references[TEMPLATE]},
             measure_versions(method),
             training,
         )

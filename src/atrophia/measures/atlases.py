@@ -1,0 +1,86 @@
+"""People who serve as atlases, and everyone's grey-matter density in each atlas's space."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from atrophia.imaging.registration.deformable import register_volumes
+from atrophia.imaging.sampling import linear, resample, shrink
+from atrophia.io.arrays import Arrays
+from atrophia.measures.brain import BRAIN, FRACTION_STEP, cerebral
+from atrophia.measures.density import DENSITY, SPACING_MM, carry_grey
+from atrophia.measures.features import Block, smooth_over_head_size
+from atrophia.measures.regions import REGIONS
+from atrophia.measures.store import Measure, References, ScanFiles
+from atrophia.measures.template import TEMPLATE
+from atrophia.volume import Volume
+
+_LEAST_GREY = 0.2
+
+
+def _on_template(name: str, brain: Arrays, density: Arrays, template: Arrays) -> Volume:
+    """One of the cerebrum's arrays, affinely aligned with the template and on its grid."""
+    own = cerebral(brain, name)
+    aligned = Volume(own.data, np.linalg.inv(density["template_to_upright"]) @ own.voxel_to_world)
+    return resample(aligned, Volume.from_arrays(template, "image").grid)
+
+
+def _thumbnail(_: ScanFiles, *needs: Arrays) -> dict[str, Any]:
+    image = _on_template("image", *needs)
+    spacing_mm = 4 if image.grid.solid_axes.all() else 2
+    inside = shrink(image.like(needs[-1]["labels"] > 0), spacing_mm).data > 0
+    return {"values": np.rint(shrink(image, spacing_mm).data[inside]).astype(np.uint8)}
+
+
+def _as_atlas(_: ScanFiles, *needs: Arrays) -> dict[str, Any]:
+    image, template = _on_template("image", *needs), Volume.from_arrays(needs[-1], "image")
+    grey = shrink(_on_template("grey", *needs), SPACING_MM)
+    warp = register_volumes(template, image, affine=False)
+    return {
+        "image": np.rint(image.data).astype(np.uint8),
+        "voxel_to_world": image.voxel_to_world,
+        "grey": grey.data * FRACTION_STEP > _LEAST_GREY,
+        "from_template": warp.positions(grey.grid, grey.grid.world_to_voxel).astype(np.float16),
+    }
+
+
+def _atlas_density(_: ScanFiles, brain: Arrays, regions: Arrays, atlas: Arrays) -> dict[str, Any]:
+    density, _warp = carry_grey(brain, Volume.from_arrays(atlas, "image"))
+    columns = np.flatnonzero(atlas["grey"]).astype(np.int32)
+    return {
+        "columns": columns,
+        "values": smooth_over_head_size(density, regions).data.ravel()[columns],
+    }
+
+
+def _paint(name: str, columns: np.ndarray, weights: np.ndarray, references: References) -> Volume:
+    atlas = references[name].arrays
+    own = np.zeros(atlas["grey"].shape, np.float32)
+    own.ravel()[columns] = weights
+    grid = Volume.from_arrays(atlas, "image").grid
+    return resample(
+        Volume(linear(own, atlas["from_template"]), grid.scaled(SPACING_MM).voxel_to_world), grid
+    )
+
+
+def atlas_name(index: int) -> str:
+    """The name of a reference, and of the block of densities in its space."""
+    return f"atlas{index + 1}"
+
+
+def atlas_block(index: int) -> Block:
+    name = atlas_name(index)
+    measure = Measure(name, 1, _atlas_density, (BRAIN, REGIONS, name))
+    return Block(
+        measure,
+        "watershed regions of grey-matter density in the atlases' spaces",
+        partial(_paint, name),
+    )
+
+
+#: The affinely aligned cerebrum in a few thousand bytes, to compare people by.
+THUMBNAIL = Measure("thumbnail", 1, _thumbnail, (BRAIN, DENSITY, TEMPLATE))
+#: What a reference holds of an atlas: its `image` on the template's grid, its `grey` mask at 2 mm,
+#: and `from_template`, where each 2 mm voxel of the template lies in that mask.
+AS_ATLAS = Measure("as_atlas", 1, _as_atlas, (BRAIN, DENSITY, TEMPLATE))
