@@ -14,10 +14,11 @@ THREAD_VARIABLES = (
 )
 
 
-def start(description, threads):
+def start(description, threads, data=True):
     """Parse the command line, and give every library the same number of threads."""
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("data", type=Path, help="the folder of test data")
+    if data:
+        parser.add_argument("data", type=Path, help="the folder of test data")
     parser.add_argument("--threads", type=int, default=threads)
     parser.add_argument("--out", type=Path, help="a folder for work that a later run may reuse")
     arguments = parser.parse_args()

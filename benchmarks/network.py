@@ -51,7 +51,9 @@ if __name__ == "__main__":
                 )
             print(f"{scan}, {tool}: {runs[-1][1]:.1f} s, {runs[-1][2]:.1f} GB")
         (classes, seconds, gigabytes), plain, staged = runs
-        agreement = [100 * (classes == c)[(classes > 0) | (c > 0)].mean() for c, *_ in (plain, staged)]
+        agreement = [
+            100 * (classes == c)[(classes > 0) | (c > 0)].mean() for c, *_ in (plain, staged)
+        ]
         print(f"agreement with the plain graph: {agreement[0]:.3f}%")
         targets.at_least("times ONNX Runtime", min(plain[1], staged[1]) / seconds, 2)
         targets.at_least("agreement with staged means, %", agreement[1], 99.5)

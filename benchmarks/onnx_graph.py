@@ -17,7 +17,9 @@ def serialise(network, shape, staged=False):
         names = []
         for each in inputs:
             if not isinstance(each, str):
-                constants.append(numpy_helper.from_array(np.array(each), f"constant{len(constants)}"))
+                constants.append(
+                    numpy_helper.from_array(np.array(each), f"constant{len(constants)}")
+                )
             names.append(each if isinstance(each, str) else constants[-1].name)
         nodes.append(helper.make_node(operation, names, [f"value{len(nodes)}"], **attributes))
         return nodes[-1].output[0]
