@@ -43,6 +43,13 @@ def test_freesurfer_longitudinal_runs_stay_with_their_person(tmp_path):
     assert names(study) == subjects[:2]
 
 
+def test_visits_that_a_known_study_puts_in_the_id_share_a_person(tmp_path):
+    stems = ["OAS2_9001_MR1", "OAS2_9001_MR2", "OAS2_9002_MR1", "999_S_9999_bl", "999_S_9999_m06"]
+    study = load_study(folder(tmp_path, *(f"{stem}.nii" for stem in stems)))
+    assert sorted(names(study)) == sorted(stems)
+    assert len({scan.name.person for scan in study.scans}) == 3
+
+
 def test_a_plain_folder_is_matched_with_its_segmentations(tmp_path):
     folder(tmp_path, "a 1_brain.nii", "a 1_aseg.nii", "b.mgz", "b_FLAIR.nii", "notes.txt")
     study = load_study(tmp_path, segmentations=tmp_path)

@@ -29,6 +29,13 @@ class ScanName:
         )
 
     @property
+    def person(self) -> str:
+        """Whose scan it is. OASIS and ADNI put the visit in the ID, after the person."""
+        key = person_key(self.participant_id)
+        known = re.match(r"oas\d_\d{4}(?=_mr)|oas\d{5}(?=_mr)|\d{3}_s_\d{4,}", key)
+        return known[0] if known else key
+
+    @property
     def order(self) -> tuple:
         """Sorts by person, then by visit in time: baseline, M6, M12."""
         person, session, variant = self.key

@@ -70,7 +70,7 @@ def label_scans(
     scans = np.flatnonzero(~diagnoses.index.isin(list(left_out)))
     left_out |= dict.fromkeys(table.unmatched, f"in {table.path.name}, but has no scan")
     data = Dataset(
-        people=np.array([name.key[0] for name in names])[scans],
+        people=np.array([name.person for name in names])[scans],
         labels=labels.to_numpy()[scans].astype(int),
         n_classes=len(ordered),
         covariates={name: as_array(column)[scans] for name, column in columns.items()},

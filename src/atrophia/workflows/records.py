@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from atrophia.io.names import person_key
+from atrophia.io.names import ScanName
 from atrophia.io.study import Scan
 from atrophia.measures.quality import judge
 from atrophia.measures.store import Donor, ScanMeasures, Store
@@ -55,7 +55,7 @@ class Record:
 
     @property
     def person(self) -> str:
-        return self.scan.name.key[0]
+        return self.scan.name.person
 
     @property
     def lot(self) -> bytes:
@@ -79,7 +79,7 @@ class Processed:
     def reference_people(self) -> tuple[str, ...]:
         """Everyone here whose ID or scan is that of someone who gave a reference their brain."""
         donors = [donor for each in self.store.references.values() for donor in each.donors]
-        keys = {person_key(donor.participant_id) for donor in donors}
+        keys = {ScanName(donor.participant_id).person for donor in donors}
         digests = {donor.digest for donor in donors}
         return tuple(
             r.person for r in self.records if r.person in keys or r.donor.digest in digests
