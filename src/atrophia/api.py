@@ -60,6 +60,8 @@ def evaluate(
     study, workers = _as_study(study), Workers(jobs, progress)
     question = _question(target, classes, methods, covariates, atlases)
     design = Design(folds, repeats, holdout, seed)
+    if save_models and out is None:
+        raise InputError("save_models needs a folder to save them in. Give `out`.")
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory()) if out is None else out)
         stack.enter_context(claim(folder, study.path))

@@ -119,7 +119,7 @@ def test_the_inverse_returns(known, warp):
     there = warp.deformation.positions(fixed.grid, moving.grid.world_to_voxel)
     back = warp.inverse().deformation.positions(moving.grid, fixed.grid.world_to_voxel)
     returned = np.array([ndimage.map_coordinates(part, there, order=1) for part in back])
-    in_view = ((there >= 0) & (there.T <= np.array(moving.data.shape) - 1).T).all(axis=0)
+    in_view = ((there >= 0) & (np.array(moving.data.shape) - 1 >= there.T).T).all(axis=0)
     misses = np.linalg.norm(returned - np.indices(fixed.data.shape), axis=0)
     assert misses[in_view & (fixed.data > 0.3)].max() < 0.3
     assert warp.inverse().apply(as_image(fixed)).shape == moving.data.shape

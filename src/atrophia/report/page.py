@@ -12,7 +12,6 @@ from plotly.offline import get_plotlyjs
 
 from atrophia.evaluation.metrics import TITLES, confusion
 from atrophia.io.files import write_bytes
-from atrophia.io.study import is_simulated
 from atrophia.measures.features import Block
 from atrophia.measures.picture import OUTLINES, PICTURE
 from atrophia.measures.template import TEMPLATE
@@ -51,7 +50,6 @@ def write_report(results: Results, out: Path) -> None:
         summary=results.to_dict(),
         cohort=analysis.cohort,
         study_name=analysis.cohort.study.path.resolve().name,
-        simulated=is_simulated(analysis.cohort.study.path),
         today=date.today().isoformat(),
         cohort_table=cohort_table(analysis),
         metric_titles=TITLES,

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import ImageColor
 
-from atrophia.anatomy import PARCELS, STRUCTURE_OF, STRUCTURES
+from atrophia.anatomy import PARCELS, STRUCTURE_OF, STRUCTURES, TISSUE_OF
 from atrophia.imaging.pictures import cut, enlarged, strip
+from atrophia.imaging.tissue import GREY
 from atrophia.io.arrays import Arrays
 from atrophia.measures.features import Block
 from atrophia.measures.template import TEMPLATE
@@ -53,7 +54,11 @@ def draw_weights(
     ranked = sorted(regions, key=lambda region: -abs(region[1]))[:_MOST_REGIONS]
     peak = float(max(np.abs(painted.data).max(), abs(ranked[0][1]))) or 1
     unit = peak if relative else 1
-    strongest = [(_readable(name), float(weight) / unit) for name, weight in ranked if weight]
+    strongest = [
+        (_readable(name), float(weight) / unit)
+        for name, weight in ranked
+        if abs(weight) > unit / 200
+    ]
     return WeightMap(
         first.title, _picture(painted.like(painted.data / peak), template), strongest, peak
     )
@@ -81,7 +86,9 @@ def _means(painted: Volume, labels: np.ndarray) -> list[tuple[str, float]]:
     regions = np.where(np.isin(labels, list(PARCELS)), labels, STRUCTURE_OF[labels]).ravel()
     sizes = np.bincount(regions)
     means = np.bincount(regions, painted.data.ravel()) / np.maximum(sizes, 1)
-    return [(name, means[n]) for n, name in (STRUCTURES | PARCELS).items() if n < len(means)]
+    # Voxel weights are on grey matter; what smoothing spills on a ventricle is not about it.
+    grey = {n: name for n, name in (STRUCTURES | PARCELS).items() if TISSUE_OF[n] in GREY}
+    return [(name, means[n]) for n, name in grey.items() if n < len(means)]
 
 
 def _readable(column: str) -> str:

@@ -13,6 +13,7 @@ from atrophia.evaluation.folds import Outcome, run_fold
 from atrophia.evaluation.metrics import Estimate, summarise
 from atrophia.evaluation.splits import INNER_FOLDS, Design, outer_splits
 from atrophia.io.files import write_json
+from atrophia.io.study import is_simulated
 from atrophia.io.tables import write_table
 from atrophia.workflows.analysis import Analysis
 from atrophia.workflows.output import id_columns, library_versions
@@ -96,6 +97,7 @@ class Results:
                 for name, metrics in self.metrics.items()
             },
             "classes": dict(zip(cohort.classes, sizes, strict=True)),
+            "simulated": is_simulated(cohort.study.path),
             "scans": len(cohort.scans),
             "settings": {
                 "target": cohort.target,
