@@ -22,7 +22,7 @@ _FORMULA = r"[=+\-@\t\r]"  # a spreadsheet would run a cell that starts with one
 def read_table(path: Path) -> pd.DataFrame:
     """A CSV, TSV or Excel table as text, indexed by row number. Missing cells are empty.
 
-    Titles above the header, notes below the table, and empty rows and columns are left out.
+    Titles above the header, and empty rows and columns are left out.
     """
     if not path.is_file():
         raise InputError(f"{path}: no such file.")
