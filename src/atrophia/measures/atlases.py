@@ -10,7 +10,7 @@ from atrophia.imaging.sampling import linear, resample, shrink
 from atrophia.io.arrays import Arrays
 from atrophia.measures.brain import BRAIN, FRACTION_STEP, cerebral
 from atrophia.measures.density import DENSITY, SPACING_MM, carry_grey
-from atrophia.measures.features import Block, smooth_over_head_size
+from atrophia.measures.features import Block, smooth_over_head_size, smoothed
 from atrophia.measures.regions import REGIONS
 from atrophia.measures.store import Measure, References, ScanFiles
 from atrophia.measures.template import TEMPLATE
@@ -59,9 +59,9 @@ def _paint(name: str, columns: np.ndarray, weights: np.ndarray, references: Refe
     own = np.zeros(atlas["grey"].shape, np.float32)
     own.ravel()[columns] = weights
     grid = Volume.from_arrays(atlas, "image").grid
-    return resample(
-        Volume(linear(own, atlas["from_template"]), grid.scaled(SPACING_MM).voxel_to_world), grid
-    )
+    moved = Volume(linear(own, atlas["from_template"]), grid.scaled(SPACING_MM).voxel_to_world)
+    # A region is a few voxels of smoothed density, so this is the tissue that it draws on.
+    return resample(smoothed(moved), grid)
 
 
 def atlas_name(index: int) -> str:

@@ -58,12 +58,15 @@ def _paint_regions(columns: np.ndarray, weights: np.ndarray, references: Referen
     return Volume(painted[template["labels"]], template["voxel_to_world"])
 
 
+def smoothed(volume: Volume) -> Volume:
+    sigma = FWHM_MM / np.sqrt(8 * np.log(2)) / volume.grid.spacing_mm * volume.grid.solid_axes
+    return volume.like(ndimage.gaussian_filter(volume.data, sigma))
+
+
 def smooth_over_head_size(density: Volume, regions: Arrays) -> Volume:
     """Smoothed density, as it would be in a head of typical size."""
-    grid = density.grid
-    sigma = FWHM_MM / np.sqrt(8 * np.log(2)) / grid.spacing_mm * grid.solid_axes
     scale = np.float32(_TYPICAL_HEAD_MM3 / named(regions)[HEAD_SIZE])
-    return density.like(ndimage.gaussian_filter(density.data, sigma) * scale)
+    return density.like(smoothed(density).data * scale)
 
 
 def _voxels(_: ScanFiles, density: Arrays, regions: Arrays, template: Arrays) -> dict[str, Any]:

@@ -46,7 +46,7 @@ def selected_regions(results: Results) -> Any:
         )
         for block in method.blocks
     }
-    return draw_weights(shares, results.analysis, relative=False)
+    return draw_weights(shares, results.analysis)
 
 
 def vcma_charts(results: Results) -> dict[str, Any]:
@@ -109,7 +109,7 @@ def _convergence(histories: list[np.ndarray]) -> dict[str, Any]:
     line = {"color": PALETTE[0], "width": 1.5}
     traces = [
         {
-            "y": history.round(6).tolist(),
+            "y": np.minimum.accumulate(history).round(6).tolist(),
             "line": line,
             "mode": "lines+markers",
             "opacity": 0.6,
@@ -118,18 +118,18 @@ def _convergence(histories: list[np.ndarray]) -> dict[str, Any]:
         for n, history in enumerate(histories, start=1)
     ]
     return chart(
-        traces, xaxis=axis("Newton step"), yaxis=axis("Objective", type="log"), showlegend=False
+        traces,
+        xaxis=axis("Newton step"),
+        yaxis=axis("Least objective so far", rangemode="tozero"),
+        showlegend=False,
     )
 
 
 def _heatmap(values: np.ndarray, ticks: list, across: str, up: str) -> dict[str, Any]:
-    trace = {
-        "type": "heatmap",
-        "z": values.astype(float).round(3).tolist(),
-        "x": ticks,
-        "y": ticks,
-        "colorscale": _SHADES,
-    }
+    # The colours span the bulk: a diagonal of ones, or a row at chance, would flatten the rest.
+    low, high = np.percentile(values, [10, 89]).tolist()
+    cells = {"z": values.astype(float).round(3).tolist(), "x": ticks, "y": ticks}
+    trace = {"type": "heatmap", "colorscale": _SHADES, "zmin": low, "zmax": high, **cells}
     style = {"dtick": 1, "showgrid": False}
     return chart(
         [trace | {"colorbar": {"thickness": 12}}],

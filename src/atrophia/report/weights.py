@@ -24,44 +24,36 @@ _PREFIXES = (
     r"|pars|banks|ventral|frontal(?=pole)|temporal(?=pole))(?=\w)"
 )
 _MOST_REGIONS = 10
-_FAINTEST = 0.2  # of the largest weight
+_FAINTEST = 0.2  # of the full colour
 
 
 @dataclass(frozen=True)
 class WeightMap:
     title: str
     jpeg: bytes
-    #: Region names and their mean weights; the strongest first.
+    #: Region names and their mean weights, as shares of the first, which is the strongest.
     regions: list[tuple[str, float]]
-    peak: float
 
 
-def draw_weights(
-    weights: Mapping[Block, np.ndarray], analysis: Analysis, relative: bool = True
-) -> WeightMap:
-    """The mean map of blocks of one kind. Regions are `relative` to its peak, or as given."""
+def draw_weights(weights: Mapping[Block, np.ndarray], analysis: Analysis) -> WeightMap:
+    """The mean map of blocks of one kind."""
     references, first = analysis.processed.store.references, next(iter(weights))
     columns, template = analysis.cohort.columns, references[TEMPLATE].arrays
     total = sum(
         block.paint(columns[block.name], own, references).data for block, own in weights.items()
     )
-    painted = Volume(np.asarray(total) / len(weights), template["voxel_to_world"])
+    painted = Volume(np.asarray(total), template["voxel_to_world"])
     # Named columns rank as they are: some, such as the cerebellum, are not on the template.
     if columns[first.name].dtype.kind == "U":
         regions = list(zip(columns[first.name], weights[first], strict=True))
     else:
         regions = _means(painted, template["labels"])
     ranked = sorted(regions, key=lambda region: -abs(region[1]))[:_MOST_REGIONS]
-    peak = float(max(np.abs(painted.data).max(), abs(ranked[0][1]))) or 1
-    unit = peak if relative else 1
-    strongest = [
-        (_readable(name), float(weight) / unit)
-        for name, weight in ranked
-        if abs(weight) > unit / 200
-    ]
-    return WeightMap(
-        first.title, _picture(painted.like(painted.data / peak), template), strongest, peak
-    )
+    unit = abs(ranked[0][1]) if ranked else 0
+    strongest = [(_readable(name), float(w / unit)) for name, w in ranked if abs(w) > unit / 200]
+    # A few extreme voxels would leave the rest of the map pale.
+    peak = np.percentile(np.abs(painted.data[template["labels"] > 0]), 99.8) or 1
+    return WeightMap(first.title, _picture(painted.like(painted.data / peak), template), strongest)
 
 
 def _picture(painted: Volume, template: Arrays) -> bytes:
