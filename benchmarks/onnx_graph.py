@@ -7,7 +7,7 @@ from atrophia.imaging.network.mindsnap import EPSILON
 
 
 def serialise(network, shape, staged=False):
-    """With `staged`, means are taken an axis at a time, which is slower and more exact.
+    """With `staged`, means are taken an axis at a time, which is more exact.
 
     ONNX Runtime's InstanceNormalization adds up all 16.8 million voxels in float32.
     """

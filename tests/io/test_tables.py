@@ -32,6 +32,7 @@ def table(tmp_path, content, scans=SCANS):
         ' id , Diagnosis ,AGE,\n"007", CN , 71.5,\n7,AD,80.25,\nZoë,cn,N/A,\n',
         ",ID,diagnosis,age\n0,007,CN,71.5\n1,7,AD,80.25\n2,Zoë,CN,\n",
         CLEAN + "007,CN,71.50\n",
+        CLEAN.replace("ë", "e\u0308"),
     ],
 )
 def test_a_table_reads_alike_however_it_was_saved(tmp_path, content):
@@ -70,6 +71,15 @@ def test_a_comma_that_could_group_thousands_is_not_guessed():
     with pytest.raises(InputError, match="thousands"):
         numbers(pd.Series(["1,234", "1,500"], name="icv"))
     assert numbers(pd.Series(["1,234", "1,5"])).tolist() == [1.234, 1.5]
+    assert numbers(pd.Series(["1.234", "2"])).tolist() == [1.234, 2]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [["1,502.25", "1,611"], ["1.502,25", "1.611"], ["1 502,25", "1 611"], ["1502.25", "1611,0"]],
+)
+def test_thousands_separators_are_read_where_the_column_settles_them(cells):
+    assert numbers(pd.Series(cells)).tolist() == [1502.25, 1611]
 
 
 def test_a_visit_takes_its_own_row_before_its_persons(tmp_path):

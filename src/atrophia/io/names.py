@@ -1,6 +1,7 @@
 """What a file's name says about whose scan it is."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,8 +52,8 @@ class ScanName:
 
 
 def person_key(participant_id: str) -> str:
-    """IDs match with or without `sub-`, in any case. Leading zeros count."""
-    return participant_id.casefold().removeprefix("sub-")
+    """IDs match with or without `sub-`, in any case or Unicode form. Leading zeros count."""
+    return unicodedata.normalize("NFKC", participant_id).casefold().removeprefix("sub-")
 
 
 def session_key(session_id: str) -> str:

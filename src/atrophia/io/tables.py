@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 import zipfile
 from itertools import zip_longest
 from pathlib import Path
@@ -77,16 +78,27 @@ def plain(name: str) -> str:
 
 
 def numbers(column: pd.Series) -> pd.Series:
-    """A text column as numbers, with either decimal mark; NaN where a cell is not a number."""
-    text = column.str.replace("−", "-")
-    grouped = text.str.fullmatch(r"-?[1-9]\d{0,2},\d{3}")
-    commas = text.str.contains(",")
-    if grouped.any() and not (commas & ~grouped).any():
+    """A text column as numbers, with either decimal mark; NaN where a cell is not a number.
+
+    `1,234` reads both ways, so the column's other cells must settle which.
+    """
+    point, comma = _read_numbers(column, ".", ","), _read_numbers(column, ",", ".")
+    doubtful = column[point.notna() & comma.notna() & (point != comma)]
+    points, commas = (point.notna() & comma.isna()).any(), (comma.notna() & point.isna()).any()
+    if len(doubtful) and points == commas and (commas or doubtful.str.contains(",").any()):
         raise InputError(
-            f'column "{column.name}": "{column[grouped].iloc[0]}" could have a decimal comma or a '
+            f'column "{column.name}": "{doubtful.iloc[0]}" could have a decimal mark or a '
             "thousands separator. Save the numbers with decimal points and no separators."
         )
-    values = pd.to_numeric(text.str.replace(",", "."), errors="coerce").astype(float)
+    return comma.fillna(point) if commas else point.fillna(comma)
+
+
+def _read_numbers(column: pd.Series, decimal: str, thousands: str) -> pd.Series:
+    whole = rf"[1-9]\d{{0,2}}(?:[{thousands} ']\d{{3}})+|\d*"
+    text = column.astype(str).str.replace("−", "-")
+    text = text.where(text.str.fullmatch(rf"[+-]?(?:{whole})(?:[{decimal}]\d*)?(?:[eE][+-]?\d+)?"))
+    text = text.str.replace(f"[{thousands} ']", "", regex=True).str.replace(decimal, ".")
+    values = pd.to_numeric(text, errors="coerce").astype(float)
     return values.where(np.isfinite(values))
 
 
@@ -97,7 +109,11 @@ def _inert(cell: object) -> object:
 
 
 def _tidy(cell: object) -> str:
-    return re.sub(f"^'(?={_FORMULA}|\\d)", "", " ".join(str(cell).replace("\ufeff", "").split()))
+    return re.sub(
+        f"^'(?={_FORMULA}|\\d)",
+        "",
+        " ".join(unicodedata.normalize("NFKC", str(cell)).replace("\ufeff", "").split()),
+    )
 
 
 def _excel_rows(path: Path) -> list[list[str]]:
