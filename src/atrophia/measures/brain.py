@@ -64,7 +64,10 @@ def _grid_around(labels: Volume, pose: Arrays) -> Grid:
     solid = pose["solid_axes"]
     low, high = points.min(axis=1), points.max(axis=1)
     if (np.maximum(-low, high) > np.where(solid, _FARTHEST_MM, 1)).any():
-        raise ScanError("its segmentation lies away from its brain. Were both saved in one space?")
+        raise ScanError(
+            "its labels lie where no brain was found. Is it a T1-weighted scan of a head and, "
+            "if you gave a segmentation, were both saved in one space?"
+        )
     start = (np.rint(low).astype(int) - _MARGIN_MM) * solid
     stop = (np.rint(high).astype(int) + _MARGIN_MM) * solid + 1
     return Grid((1, 1, 1), np.eye(4)).window(start, stop)
