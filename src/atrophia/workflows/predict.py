@@ -97,7 +97,7 @@ def _read_covariates(model: Model, study: Study) -> dict[str, np.ndarray]:
             raise InputError(f'{needs}, but {table.path} has no column "{name}". Add it.')
         column = table.column(name, "")
         spellings = {level.casefold(): level for level in levels or ()}
-        known = column.str.casefold().map(spellings).fillna(column)
+        known = pd.Series([spellings.get(cell.casefold(), cell) for cell in column])
         covariates[name] = as_array(numbers(column) if levels is None else known)
     return covariates
 
