@@ -42,8 +42,10 @@ def _logistic_path(sample: Sample, costs: Sequence[float]) -> Iterator[Arrays]:
     scale = np.where(spread > _CONSTANT, spread, np.inf)
     model = LogisticRegression(class_weight="balanced", max_iter=2000, tol=1e-6)
     for cost in costs:
-        model.set_params(C=cost).fit((values - mean) / scale, sample.labels)
-        yield _linear_state(mean, scale, model.coef_, model.intercept_)
+        # Stretching the features is the same as setting C, which scikit-learn 1.10 renames.
+        stretch = np.sqrt(cost)
+        model.fit((values - mean) / scale * stretch, sample.labels)
+        yield _linear_state(mean, scale, model.coef_ * stretch, model.intercept_)
 
 
 def _linear_state(
