@@ -61,6 +61,8 @@ PARCELS = {
     for number, name in enumerate(_PARCELS.split(), start=1)
     if name != "corpuscallosum"
 }
+#: The Desikan regions' names, without a side.
+PARCEL_NAMES = tuple(name for name in _PARCELS.split() if name != "corpuscallosum")
 #: Every other region that is measured.
 STRUCTURES = {
     pair[side]: f"{word}-{name}"
@@ -69,6 +71,7 @@ STRUCTURES = {
 } | {number: name for number, (name, _) in _MIDLINE.items()}
 #: FreeSurfer's column for intracranial volume, in mm³.
 HEAD_SIZE = "EstimatedTotalIntraCranialVol"
+TYPICAL_HEAD_MM3 = 1.5e6
 HIPPOCAMPI = _PAIRS["Hippocampus"][:2]
 VENTRICLES = _PAIRS["Lateral-Ventricle"][:2]
 LARGEST_LABEL = 14_175  # the end of FreeSurfer's colour table

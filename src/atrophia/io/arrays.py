@@ -1,6 +1,7 @@
 """Named arrays in a zip file that `numpy.load` can read. Never pickle."""
 
 import hashlib
+import io
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -16,25 +17,35 @@ DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, KeyError, NotImp
 
 
 def write_arrays(path: Path, arrays: Arrays, texts: Mapping[str, str] | None = None) -> None:
-    with (
-        replacing(path) as partial,
-        zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
-    ):
-        for name, text in (texts or {}).items():
-            archive.writestr(name, text)
-        for name, array in arrays.items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
+    with replacing(path) as partial:
+        _write(partial, arrays, texts or {}, zipfile.ZIP_DEFLATED)
 
 
-def read_arrays(path: Path) -> dict[str, np.ndarray]:
+def pack_arrays(arrays: Arrays) -> bytes:
+    """The same archive in memory, uncompressed."""
+    _write(buffer := io.BytesIO(), arrays, {}, zipfile.ZIP_STORED)
+    return buffer.getvalue()
+
+
+def read_arrays(source: Path | bytes) -> dict[str, np.ndarray]:
     arrays = {}
-    with zipfile.ZipFile(path) as archive:
+    with zipfile.ZipFile(io.BytesIO(source) if isinstance(source, bytes) else source) as archive:
         for name in archive.namelist():
             if name.endswith(".npy"):
                 with archive.open(name) as member:
                     arrays[name[:-4]] = np.lib.format.read_array(member, allow_pickle=False)
     return arrays
+
+
+def _write(
+    file: Path | io.BytesIO, arrays: Arrays, texts: Mapping[str, str], compression: int
+) -> None:
+    with zipfile.ZipFile(file, "w", compression, compresslevel=1) as archive:
+        for name, text in texts.items():
+            archive.writestr(name, text)
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
 
 
 def arrays_digest(arrays: Arrays) -> str:

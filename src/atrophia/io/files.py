@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import uuid
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -42,6 +43,16 @@ def write_json(path: Path, content: Any) -> None:
     write_bytes(path, f"{text}\n".encode())
 
 
+def unpacked_bytes(archive: Path) -> int:
+    """What a zip file declares. Reading one never gives more."""
+    with zipfile.ZipFile(archive) as opened:
+        return sum(member.file_size for member in opened.infolist())
+
+
 def file_digest(path: Path) -> str:
+    """A folder stands for the files in it, whatever their names."""
+    if path.is_dir():
+        digests = sorted(file_digest(file) for file in path.rglob("*") if file.is_file())
+        return hashlib.sha256("".join(digests).encode()).hexdigest()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -3,6 +3,7 @@
 import math
 import os
 import zlib
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TypeAlias
 
@@ -11,30 +12,34 @@ import numpy as np
 from nibabel.filebasedimages import ImageFileError
 from nibabel.spatialimages import HeaderDataError, SpatialImage
 
-from atrophia.errors import ScanError
+from atrophia.errors import InputError, ScanError
 from atrophia.io.files import replacing
 from atrophia.volume import Grid, Volume
 
 ImageLike: TypeAlias = "SpatialImage | str | os.PathLike[str]"
-ENDINGS = (".nii.gz", ".nii", ".mgz", ".mgh")
+ENDINGS = (".nii.gz", ".nii", ".mgz", ".mgh", ".img")
 MOST_VOXELS = 512**3
 WIDEST_MM = 1000
+_MOST_FRAME_VOXELS = 4 * MOST_VOXELS
 _DAMAGE = (ImageFileError, HeaderDataError, OSError, EOFError, zlib.error, ValueError, TypeError)
 
 
-def read_grid(source: ImageLike) -> Grid:
-    """Where an image's voxels lie, from its header alone."""
-    return _open(source)[1]
+def read_grid(source: ImageLike, axes: str = "") -> Grid:
+    """Where an image's voxels lie, from its header alone.
+
+    `axes`, such as "LAS", is where they point if the header does not say.
+    """
+    return _open(source, axes)[1]
 
 
-def read_volume(source: ImageLike) -> Volume:
+def read_volume(source: ImageLike, axes: str = "") -> Volume:
     """A 3D image as float32, with anything that is not finite set to zero."""
-    return _read(source, np.float32)[0]
+    return _read(source, np.float32, axes)[0]
 
 
-def read_labels(source: ImageLike) -> Volume:
+def read_labels(source: ImageLike, axes: str = "") -> Volume:
     """An image of whole numbers, as the smaller of int16 and int32 that holds them."""
-    volume, name = _read(source, None)
+    volume, name = _read(source, None, axes)
     labels = np.rint(volume.data) if volume.data.dtype.kind == "f" else volume.data
     largest = max(float(labels.max()), -float(labels.min()))
     if largest >= 2**31 or (
@@ -44,6 +49,31 @@ def read_labels(source: ImageLike) -> Volume:
             f"{name}: not a label image, as its values are not all 32-bit whole numbers."
         )
     return volume.like(labels.astype(np.int16 if largest < 2**15 else np.int32))
+
+
+def read_frames(path: Path, axes: str, choose: Callable[[int], Iterable[int]]) -> list[Volume]:
+    """Some volumes of a 3D or 4D image. `choose` is told how many there are."""
+    image = _load(path)
+    if len(image.shape) != 4:
+        return [read_volume(image, axes) for _ in choose(1)]
+    to_world, indices = _orientation(image, str(path), axes), list(choose(image.shape[3]))
+    if len(indices) * math.prod(image.shape[:3]) > _MOST_FRAME_VOXELS:
+        raise ScanError(f"{path}: its late frames hold over {_MOST_FRAME_VOXELS:,} voxels.")
+    try:
+        frames = np.asarray(image.dataobj[..., min(indices) : max(indices) + 1], np.float32)
+    except _DAMAGE as error:
+        raise ScanError(f"{path}: the file is cut short or damaged. Copy it again.") from error
+    frames = np.nan_to_num(frames, nan=0, posinf=0, neginf=0)
+    return [Volume(frames[..., index - min(indices)], to_world) for index in indices]
+
+
+def check_axes(axes: str) -> str:
+    letters = axes.strip().upper()
+    if sorted(letters.translate(str.maketrans("LPI", "RAS"))) not in ([], ["A", "R", "S"]):
+        raise InputError(
+            f'--orientation is "{axes}". Give where the three axes point, such as RAS or LAS.'
+        )
+    return letters
 
 
 def as_image(volume: Volume) -> SpatialImage:
@@ -60,8 +90,8 @@ def write_volume(path: Path, volume: Volume, step: float = 1) -> None:
         nib.save(image, partial)
 
 
-def _read(source: ImageLike, dtype: type | None) -> tuple[Volume, str]:
-    image, grid, name = _open(source)
+def _read(source: ImageLike, dtype: type | None, axes: str) -> tuple[Volume, str]:
+    image, grid, name = _open(source, axes)
     try:
         data: np.ndarray = np.asarray(image.dataobj, dtype=dtype).reshape(grid.shape)
     except _DAMAGE as error:
@@ -71,7 +101,7 @@ def _read(source: ImageLike, dtype: type | None) -> tuple[Volume, str]:
     return Volume(data, grid.voxel_to_world), name
 
 
-def _open(source: ImageLike) -> tuple[SpatialImage, Grid, str]:
+def _open(source: ImageLike, axes: str) -> tuple[SpatialImage, Grid, str]:
     if isinstance(source, SpatialImage):
         image, name = source, source.get_filename() or "the image"
     else:
@@ -86,7 +116,7 @@ def _open(source: ImageLike) -> tuple[SpatialImage, Grid, str]:
             f"{name}: its header says {' × '.join(map(str, shape))} voxels. "
             f"Expected a slice or a volume of at most {MOST_VOXELS:,}."
         )
-    grid = Grid(shape, _orientation(image, name))
+    grid = Grid(shape, _orientation(image, name, axes))
     if (grid.spacing_mm * shape).max() > WIDEST_MM:
         raise ScanError(
             f"{name}: its header makes it over {WIDEST_MM} mm wide. Check the voxel size."
@@ -105,7 +135,7 @@ def _load(path: Path) -> SpatialImage:
         raise ScanError(f"{path}: not a readable NIfTI or MGH image, or cut short.") from error
 
 
-def _orientation(image: SpatialImage, name: str) -> np.ndarray:
+def _orientation(image: SpatialImage, name: str, axes: str) -> np.ndarray:
     """The voxel-to-world matrix, unless the header leaves left and right in doubt."""
     matrix = image.affine
     if isinstance(image, nib.Nifti1Pair):
@@ -119,9 +149,13 @@ def _orientation(image: SpatialImage, name: str) -> np.ndarray:
         matrix = matrix if sides else None
     elif isinstance(image, nib.AnalyzeImage):
         matrix = None
+    if matrix is None and axes:
+        matrix = np.diag([0.0, 0, 0, 1])
+        for column, (row, sign) in enumerate(nib.orientations.axcodes2ornt(axes)):
+            matrix[int(row), column] = sign * abs(image.header.get_zooms()[column])
     if matrix is None or not np.isfinite(matrix).all() or abs(np.linalg.det(matrix)) < 1e-6:
         raise ScanError(
             f"{name}: its header gives no orientation, so left and right are unknown. "
-            "Convert it again from DICOM."
+            "Convert it again from DICOM, or state its axes with --orientation, such as LAS."
         )
     return np.array(matrix, dtype=float)

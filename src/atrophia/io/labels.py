@@ -1,6 +1,7 @@
 """The label table: which row belongs to which scan, and what its columns mean."""
 
 import difflib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,24 +9,27 @@ from pathlib import Path
 import pandas as pd
 
 from atrophia.errors import InputError
-from atrophia.io.names import ScanName, parse_name, person_key, session_key
-from atrophia.io.tables import find_column, numbers, plain, read_table
+from atrophia.io.names import ScanName, person_key
+from atrophia.io.rows import Rows, read_rows
+from atrophia.io.tables import class_key, find_column, numbers, plain
 
-_ID_COLUMNS = ("participant_id", "subject_id", "subject", "participant", "patient_id", "ptid", "id")
-_SESSION_COLUMNS = ("session_id", "session", "visit_id", "visit")
 AGE_COLUMNS = ("age", "age_years", "age_at_scan")
 SEX_COLUMNS = ("sex", "gender", "m/f", "ptgender")
+SITE_COLUMNS = ("site", "site_id", "site_name", "centre", "center", "scanner")
 _SEXES = {"f": "F", "female": "F", "woman": "F", "m": "M", "male": "M", "man": "M"}
 #: The usual names of diagnoses, from the healthiest.
 _STAGES = (
     ("cn", "nc", "hc", "nl", "cu", "control", "controls", "healthy", "normal", "nondemented"),
+    ("scn",),
     ("smc", "scd"),
+    ("pcn",),
     ("emci", "smci", "mcinc"),
     ("mci",),
     ("lmci", "pmci", "mcic"),
     ("ad", "dementia", "demented", "alzheimer", "alzheimers", "patient", "patients"),
 )
 _MOST_CLASSES = 12
+_FEW = 3
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,14 @@ class LabelTable:
     rows: pd.DataFrame
     #: The IDs of rows that match no scan.
     unmatched: tuple[str, ...]
+
+    @classmethod
+    def joined(
+        cls, rows: Rows, scans: Sequence[ScanName], first_visit: bool = False
+    ) -> "LabelTable":
+        chosen = rows.find(scans, first_visit)
+        cells = rows.cells.reindex(chosen, fill_value="").set_axis([str(scan) for scan in scans])
+        return cls(rows.path, cells, rows.unmatched(chosen))
 
     def column(self, name: str, option: str) -> pd.Series:
         """A column that the user named with `option`. Spellings that differ in case are merged."""
@@ -53,15 +65,17 @@ class LabelTable:
             values = values.map(lambda value: _SEXES.get(value.casefold(), value))
         spellings = values.value_counts().sort_index().sort_values(kind="stable").index
         usual = {class_key(spelling): spelling for spelling in spellings}
-        return values.map(lambda value: usual[class_key(value)])
+        return values.map({spelling: usual[class_key(spelling)] for spelling in spellings})
 
     def recognised(self, names: Sequence[str]) -> pd.Series | None:
         found = find_column(self.rows, *names)
         return None if found is None else self.column(found, "")
 
-    def covariate(self, name: str) -> pd.Series:
-        """Numbers with NaN for missing, or else text with "" for missing."""
-        text = self.column(name, "--covariates")
+    def covariate(self, name: str, option: str = "--covariates") -> pd.Series:
+        """Numbers with NaN for missing, or else text with "" for missing. A site is text."""
+        text = self.column(name, option)
+        if is_site(str(text.name)):
+            return text
         values = numbers(text)
         odd = text[values.isna() & (text != "")]
         if odd.empty:
@@ -75,51 +89,30 @@ class LabelTable:
 
 
 def read_label_table(path: Path, scans: Sequence[ScanName]) -> LabelTable:
-    """Give each scan the most specific row for it: its own, else its visit's, else its person's."""
-    table = read_table(path)
-    try:
-        id_column = find_column(table, *_ID_COLUMNS)
-        session_column = find_column(table, *_SESSION_COLUMNS)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
-    if id_column is None:
-        raise InputError(
-            f"{path}: no ID column. It has {', '.join(table.columns)}. Name one participant_id."
-        )
-    with_sessions = {scan.key[0] for scan in scans if scan.session_id}
-    rows: dict[tuple[str, str, str], int] = {}
-    for number, identifier in table[id_column][table[id_column] != ""].items():
-        person, session, variant = parse_name(identifier).key
-        if session_column and person in with_sessions:
-            session = session_key(table.at[number, session_column]) or session
-        first = rows.setdefault((person, session, variant), number)
-        if first != number and not _agree(table.loc[first], table.loc[number], id_column):
-            raise InputError(
-                f"{path}: rows {first} and {number} both describe {identifier}, and differ. Keep "
-                "one or, if they are visits, name the scans and a session_id column to match."
-            )
-    chosen = [
-        rows.get(key) or rows.get((*key[:2], "")) or rows.get((key[0], "", ""), 0)
-        for key in (scan.key for scan in scans)
-    ]
-    joined = table.reindex(chosen, fill_value="").set_axis([str(scan) for scan in scans])
-    unmatched = table.loc[sorted(set(rows.values()) - set(chosen)), id_column]
-    return LabelTable(path, joined, tuple(unmatched))
+    return LabelTable.joined(read_rows(path), scans)
+
+
+def is_site(column: str) -> bool:
+    return plain(column) in map(plain, SITE_COLUMNS)
 
 
 def near_match(participant_id: str, others: Sequence[str]) -> str | None:
-    """The ID among `others` that was probably meant."""
-    keys = {plain(person_key(other)).lstrip("0"): other for other in others}
+    """The ID among `others` that was probably meant. Among many, its numbers must agree."""
+
+    def numbers_in(text: str) -> list[int]:
+        return [int(digits[:50]) for digits in re.findall(r"\d+", text)]
+
+    alike = [other for other in others if numbers_in(other) == numbers_in(participant_id)]
+    keys = {
+        plain(person_key(o)).lstrip("0"): o for o in alike or list(others) * (len(others) <= _FEW)
+    }
     near = difflib.get_close_matches(plain(person_key(participant_id)).lstrip("0"), keys, 1, 0.8)
     return keys[near[0]] if near else None
 
 
-def class_key(label: str) -> str:
-    """Labels match in any case, and 1, 1.0 and 1,0 are one."""
-    try:
-        return repr(float(label.replace(",", ".")))
-    except ValueError:
-        return label.strip().casefold()
+def stage_of(label: str) -> int | None:
+    """A usual diagnosis's place from the healthiest."""
+    return next((stage for stage, names in enumerate(_STAGES) if plain(label) in names), None)
 
 
 def order_classes(labels: pd.Series, classes: Sequence[str] | None) -> tuple[str, ...]:
@@ -128,12 +121,8 @@ def order_classes(labels: pd.Series, classes: Sequence[str] | None) -> tuple[str
     listed = ", ".join(list(present.values())[:_MOST_CLASSES]) or "nothing for these scans"
     where = f'column "{labels.name}" has {listed}{", …" * (len(present) > _MOST_CLASSES)}'
     if classes is None:
-        stages = {
-            label: stage
-            for label in present.values()
-            for stage, names in enumerate(_STAGES)
-            if plain(label) in names
-        }
+        found = {label: stage_of(label) for label in present.values()}
+        stages = {label: stage for label, stage in found.items() if stage is not None}
         if len(present) > 1 and len(set(stages.values())) < len(present):
             raise InputError(f"{where}. Pass --classes with those to compare, healthiest first.")
         classes = sorted(present.values(), key=lambda label: stages.get(label, 0))
@@ -143,7 +132,3 @@ def order_classes(labels: pd.Series, classes: Sequence[str] | None) -> tuple[str
     if not 2 <= len({class_key(name) for name in classes}) == len(classes) <= _MOST_CLASSES:
         raise InputError(f"Between 2 and {_MOST_CLASSES} different classes are needed: {where}.")
     return tuple(name.strip() for name in classes)
-
-
-def _agree(one: pd.Series, other: pd.Series, id_column: str) -> bool:
-    return bool(one.drop(id_column).map(class_key).equals(other.drop(id_column).map(class_key)))

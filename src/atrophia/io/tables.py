@@ -5,6 +5,8 @@ import io
 import re
 import unicodedata
 import zipfile
+from collections.abc import Sequence
+from contextlib import suppress
 from itertools import zip_longest
 from pathlib import Path
 
@@ -13,10 +15,14 @@ import numpy as np
 import pandas as pd
 
 from atrophia.errors import InputError
-from atrophia.io.files import write_bytes
+from atrophia.io.files import unpacked_bytes, write_bytes
 
 MOST_BYTES = 200 * 2**20
+_MOST_UNPACKED_BYTES = 2 * MOST_BYTES
+MOST_ROWS, MOST_COLUMNS = 500_000, 20_000
+ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".tab", ".table")
 _MISSING = {"", "-", "--", ".", "?", "#n/a", "<na>", "missing", "n.a.", "n/a", "na", "nan", "null"}
+_DIGITS = re.compile(r"[0-9.\-]*")
 _FORMULA = r"[=+\-@\t\r]"  # a spreadsheet would run a cell that starts with one of these
 
 
@@ -30,15 +36,20 @@ def read_table(path: Path) -> pd.DataFrame:
     if path.stat().st_size > MOST_BYTES:
         raise InputError(f"{path}: larger than {MOST_BYTES // 2**20} MB, the limit for a table.")
     rows = _excel_rows(path) if path.suffix.lower() == ".xlsx" else _text_rows(path)
-    columns = dict(enumerate(zip_longest(*rows, fillvalue="")))
-    cells = pd.DataFrame(columns, index=range(1, len(rows) + 1), dtype=object).map(_tidy)
-    filled = (cells != "").sum(axis=1)
+    if len(rows) > MOST_ROWS or max(map(len, rows), default=0) > MOST_COLUMNS:
+        raise InputError(
+            f"{path}: over {MOST_ROWS:,} rows or {MOST_COLUMNS:,} columns, the limit for a table."
+        )
+    columns = [_tidied(column) for column in zip_longest(*rows, fillvalue="")]
+    grid = np.array(columns, object).reshape(len(columns), len(rows)).T
+    cells = pd.DataFrame(grid, index=range(1, len(rows) + 1), dtype=object)
+    filled = pd.Series((grid != "").sum(axis=1), cells.index)
     cells, filled = cells[filled > 0], filled[filled > 0]
     if cells.empty:
         raise InputError(f"{path}: the table is empty.")
     top = (filled >= max(filled.median() * 0.75, min(2, filled.max()))).idxmax()
     header, body = cells.loc[top], cells.loc[top + 1 :]
-    body = body[(body != header).any(axis=1)]
+    body = body[(body.to_numpy() != header.to_numpy()).any(axis=1)]
     stray = body.loc[:, (header == "")[::-1].cumprod()[::-1].astype(bool)].ne("").any(axis=1)
     if stray.any():
         raise InputError(
@@ -46,7 +57,7 @@ def read_table(path: Path) -> pd.DataFrame:
             "Name that column, or put quotes around values that hold the separator."
         )
     body = body.set_axis(header, axis=1).loc[:, (header != "").to_numpy()]
-    return body.map(lambda cell: "" if cell.casefold() in _MISSING else cell)
+    return body.mask(body.isin(_spellings(body)), "")
 
 
 def write_table(path: Path, table: pd.DataFrame) -> None:
@@ -77,11 +88,22 @@ def plain(name: str) -> str:
     return re.sub(r"[\s_.\-]+", "", name.casefold())
 
 
+def class_key(label: str) -> str:
+    """Labels match in any case, and 1, 1.0 and 1,0 are one."""
+    try:
+        return repr(float(label.replace(",", ".")))
+    except ValueError:
+        return label.strip().casefold()
+
+
 def numbers(column: pd.Series) -> pd.Series:
     """A text column as numbers, with either decimal mark; NaN where a cell is not a number.
 
     `1,234` reads both ways, so the column's other cells must settle which.
     """
+    if _DIGITS.fullmatch("".join(column)):
+        with suppress(ValueError):  # a date, say
+            return pd.Series([float(c or "nan") for c in column], column.index, float, column.name)
     point, comma = _read_numbers(column, ".", ","), _read_numbers(column, ",", ".")
     doubtful = column[point.notna() & comma.notna() & (point != comma)]
     points, commas = (point.notna() & comma.isna()).any(), (comma.notna() & point.isna()).any()
@@ -108,6 +130,23 @@ def _inert(cell: object) -> object:
     return f"'{cell}" if re.match(_FORMULA, cell) else cell or None
 
 
+def _tidied(column: Sequence[str]) -> Sequence[str]:
+    """Most cells of a large table are plain numbers, which are passed over a stretch at a time."""
+    tidy: list[str] = []
+    for start in range(0, len(column), 64):
+        cells = column[start : start + 64]
+        tidy += cells if _DIGITS.fullmatch("".join(cells)) else map(_tidy, cells)
+    return tidy
+
+
+def _spellings(body: pd.DataFrame) -> set[str]:
+    """The ways in which this table writes a missing value."""
+    worded = (cells for cells in body.to_numpy().T if not _DIGITS.fullmatch("".join(cells)))
+    return _MISSING | {
+        cell for cells in worded for cell in set(cells) if cell.casefold() in _MISSING
+    }
+
+
 def _tidy(cell: object) -> str:
     return re.sub(
         f"^'(?={_FORMULA}|\\d)",
@@ -118,23 +157,29 @@ def _tidy(cell: object) -> str:
 
 def _excel_rows(path: Path) -> list[list[str]]:
     try:
+        if unpacked_bytes(path) > _MOST_UNPACKED_BYTES:
+            raise InputError(
+                f"{path}: unpacks to over {_MOST_UNPACKED_BYTES // 2**20} MB. Save it as CSV."
+            )
         return pd.read_excel(path, header=None, dtype=str, na_filter=False).to_numpy().tolist()
+    except InputError:
+        raise
     except (ValueError, KeyError, OSError, zipfile.BadZipFile) as error:
         raise InputError(f"{path}: not a readable Excel workbook. Save it again.") from error
 
 
 def _text_rows(path: Path) -> list[list[str]]:
-    text = charset_normalizer.from_path(
+    found = charset_normalizer.from_path(
         path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
     ).best()
-    if text is None or "\0" in str(text):
+    if found is None or "\0" in (text := str(found)):
         raise InputError(f"{path}: not a text table. Save it as CSV (UTF-8), TSV or .xlsx.")
     # A quote left open would swallow the rest of the file, and this last line with it.
-    lines = [*io.StringIO(str(text), newline=""), "end"]
+    lines = [*io.StringIO(text, newline=""), "end"]
     try:
         readings = [
             list(csv.reader(lines, delimiter=mark, skipinitialspace=mark != "\t"))
-            for mark in "\t;,|"
+            for mark in [mark for mark in "\t;,|" if mark in text] or " "
         ]
     except csv.Error as error:
         raise InputError(
