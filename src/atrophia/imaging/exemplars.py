@@ -4,8 +4,6 @@ import warnings
 
 import numpy as np
 from numba import njit, prange
-from sklearn.cluster import affinity_propagation
-from sklearn.exceptions import ConvergenceWarning
 
 _BINS = 32
 _BISECTIONS = 40
@@ -24,6 +22,9 @@ def exemplars(similarity: np.ndarray, count: int) -> np.ndarray:
 
     The number of clusters can jump over `count`. Then this gives the most that are fewer.
     """
+    from sklearn.cluster import affinity_propagation
+    from sklearn.exceptions import ConvergenceWarning
+
     others = similarity[~np.eye(len(similarity), dtype=bool)]
     scaled = (similarity - others.max()) / (np.ptp(others) or 1)
     # Preferences are −exp(depth): at one end everyone is an exemplar, at the other only one.

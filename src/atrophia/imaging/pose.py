@@ -1,6 +1,6 @@
 """Finding how a head lies in the scanner, so that it can be set upright and centred."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import product
 
 import numpy as np
@@ -40,7 +40,7 @@ def find_pose(template: Volume, scan: Volume) -> np.ndarray:
     brain = fixed[8]
     coarse, fine = (level.like(np.minimum(level.data, _FAT)) for level in (moving[8], moving[4]))
     rough = Matcher(brain, coarse)
-    starts = [rough.refine(start, SIMILARITY, steps=8) for start in _placements(brain, coarse)]
+    starts = [rough.refine(start, SIMILARITY, steps=8) for start in placements(brain, coarse)]
     starts.sort(key=lambda start: -start.correlation)
     exact = Matcher(fixed[4], fine)
     found = exact.best_of((start.fixed_to_moving for start in starts[:5]), SIMILARITY)
@@ -60,7 +60,9 @@ def slice_pose(scan: Volume) -> tuple[np.ndarray, np.ndarray]:
     return pose, np.abs(cardinal) @ scan.grid.solid_axes > 0
 
 
-def _placements(brain: Volume, head: Volume) -> Iterator[np.ndarray]:
+def placements(
+    brain: Volume, head: Volume, scales: Sequence[float] = _SCALES
+) -> Iterator[np.ndarray]:
     """For each size and pitch of the brain, where in the head it correlates best.
 
     Every shift is tried at once by Fourier transform, so a neck or shoulders cannot mislead.
@@ -70,7 +72,7 @@ def _placements(brain: Volume, head: Volume) -> Iterator[np.ndarray]:
     middle = np.array(shape) // 2
     source = centroid(brain)
     region = brain.like(compared_voxels(brain).astype(np.float32))
-    for scale, angle in product(_SCALES, _PITCHES):
+    for scale, angle in product(scales, _PITCHES):
         start = pitched(source, (head.voxel_to_world @ [*middle, 1])[:3], angle, scale)
         grid = Grid(shape, np.linalg.inv(start) @ head.voxel_to_world)
         mask, pattern = resample(region, grid).data > 0.5, resample(brain, grid).data

@@ -8,12 +8,13 @@ import numpy as np
 from atrophia.imaging.registration.deformable import register_volumes
 from atrophia.imaging.sampling import linear, resample, shrink
 from atrophia.io.arrays import Arrays
+from atrophia.measures.blocks import Block, Parts, parts_by_number
 from atrophia.measures.brain import BRAIN, FRACTION_STEP, cerebral
 from atrophia.measures.density import DENSITY, SPACING_MM, carry_grey
-from atrophia.measures.features import Block, smooth_over_head_size, smoothed
 from atrophia.measures.regions import REGIONS
 from atrophia.measures.store import Measure, References, ScanFiles
-from atrophia.measures.template import TEMPLATE
+from atrophia.measures.template import TEMPLATE, nearest_regions
+from atrophia.measures.voxels import smooth_over_head_size, smoothed
 from atrophia.volume import Volume
 
 _LEAST_GREY = 0.2
@@ -64,6 +65,16 @@ def _paint(name: str, columns: np.ndarray, weights: np.ndarray, references: Refe
     return resample(smoothed(moved), grid)
 
 
+def _parts(name: str, columns: np.ndarray, references: References) -> Parts:
+    atlas = references[name].arrays
+    grid = Volume.from_arrays(atlas, "image").grid.scaled(SPACING_MM)
+    places = np.rint(atlas["from_template"].reshape(3, -1)).astype(int)
+    own = np.zeros(grid.shape, np.int16)
+    regions = nearest_regions(references[TEMPLATE].arrays, grid)
+    own.ravel()[np.ravel_multi_index(tuple(places), grid.shape, mode="clip")] = regions.ravel()
+    return parts_by_number(np.where(own > 0, own, regions).ravel()[columns])
+
+
 def atlas_name(index: int) -> str:
     """The name of a reference, and of the block of densities in its space."""
     return f"atlas{index + 1}"
@@ -72,11 +83,8 @@ def atlas_name(index: int) -> str:
 def atlas_block(index: int) -> Block:
     name = atlas_name(index)
     measure = Measure(name, 1, _atlas_density, (BRAIN, REGIONS, name))
-    return Block(
-        measure,
-        "watershed regions of grey-matter density in the atlases' spaces",
-        partial(_paint, name),
-    )
+    title = "watershed regions of grey-matter density in the atlases' spaces"
+    return Block(name, title, measure, paint=partial(_paint, name), parts=partial(_parts, name))
 
 
 #: The affinely aligned cerebrum in a few thousand bytes, to compare people by.

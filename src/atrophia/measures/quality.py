@@ -45,6 +45,7 @@ CHECKS = (
     Check("template_correlation", "template correlation is {:.2f}", (0.7, 1), (0.5, 1)),
     Check("folded_percent", "the warp folds {:.2f}% of the brain", (0, 0.01), (0, 1)),
     Check("grey_lost_percent", "the density map is {:.1f}% off its total", (0, 1), (0, 10)),
+    Check("pet_correlation", "PET matches its anatomy at only {:.2f}", (0.6, 1), (0.3, 1)),
 )  # fmt: skip
 
 

@@ -12,9 +12,10 @@ import numpy as np
 
 from atrophia.errors import ScanError
 from atrophia.io.arrays import DAMAGE, Arrays, arrays_digest, read_arrays, write_arrays
+from atrophia.io.dicom import as_nifti
 from atrophia.io.files import file_digest
 from atrophia.io.images import read_labels, read_volume
-from atrophia.io.study import Scan
+from atrophia.io.scans import Kind, Scan
 from atrophia.volume import Volume
 
 
@@ -26,11 +27,13 @@ class ScanFiles:
 
     @cached_property
     def image(self) -> Volume:
-        return read_volume(self.scan.image)
+        with as_nifti(self.scan.image) as file:
+            return read_volume(file, self.scan.axes)
 
     @cached_property
     def segmentation(self) -> Volume | None:
-        return None if self.scan.segmentation is None else read_labels(self.scan.segmentation)
+        file = self.scan.segmentation
+        return None if file is None else read_labels(file, self.scan.axes)
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,15 @@ class Measure:
     version: int
     compute: Callable[..., Mapping[str, Any]]
     needs: tuple["Measure | str", ...] = ()
+    #: The files that it reads besides the scan and its segmentation.
+    reads: Callable[[Scan], Iterable[Path | None]] | None = None
+
+    @property
+    def references(self) -> set[str]:
+        """The references that it rests on."""
+        return {
+            n for need in self.needs for n in ([need] if isinstance(need, str) else need.references)
+        }
 
     @property
     def versions(self) -> dict[str, int]:
@@ -112,6 +124,8 @@ class ScanMeasures:
         if isinstance(need, str):
             return self.store.references[need].digest
         parts = [need.name, need.version, self.files.digest, *map(self.key, need.needs)]
+        if need.reads:
+            parts.append(_digest_of(need.reads(self.files.scan)))
         return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
 
     def __contains__(self, measure: Measure) -> bool:
@@ -133,7 +147,15 @@ class ScanMeasures:
 
 def scan_digest(scan: Scan) -> str:
     """Stands for the content of a scan's files, wherever they lie and whatever their names."""
+    if scan.kind == Kind.ROW:
+        return ""
+    files = (file for _, file in scan.masks) if scan.masks else (scan.image, scan.segmentation)
+    stated = [scan.axes, *(side for side, _ in scan.masks)]
+    return "+".join(filter(None, [_digest_of(files), *stated]))
+
+
+def _digest_of(files: Iterable[Path | None]) -> str:
     try:
-        return "+".join(file_digest(path) for path in (scan.image, scan.segmentation) if path)
+        return "+".join(file_digest(path) for path in files if path)
     except OSError as error:
         raise ScanError(f"{error.filename}: cannot be read ({error.strerror}).") from error

@@ -1,13 +1,15 @@
 """The template that brains are registered to: MNI152's cerebrum, or a mean of single slices."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
+from scipy import ndimage
 
-from atrophia.anatomy import TISSUE_OF
+from atrophia.anatomy import PARCELS, STRUCTURE_OF, TISSUE_OF
 from atrophia.imaging.registration.deformable import register_volumes
 from atrophia.imaging.sampling import majority, resample
-from atrophia.imaging.tissue import cerebrum_mask
+from atrophia.imaging.tissue import GREY, among, cerebrum_mask
 from atrophia.io.arrays import Arrays
 from atrophia.measures import mni
 from atrophia.measures.brain import WHITE_LEVEL, cerebral
@@ -22,12 +24,33 @@ _MNI_VERSION = 1  # raise it when the MNI152 template, or its labels, come out d
 
 
 def mni_template(store: Store) -> Reference:
-    def build() -> Arrays:
-        brain, labels = mni.mni_brain(), mni.mni_labels()
-        mask = cerebrum_mask(TISSUE_OF[labels.data])
-        return _template(brain.like(brain.data * mask * 255), labels.data * mask, mni.SPACE).arrays
+    return Reference.of(**store.fetch(TEMPLATE, f"{mni.SPACE}-{_MNI_VERSION}", _mni_arrays))
 
-    return Reference.of(**store.fetch(TEMPLATE, f"{mni.SPACE}-{_MNI_VERSION}", build))
+
+@cache
+def _mni_arrays() -> Arrays:
+    brain, labels = mni.mni_brain(), mni.mni_labels()
+    mask = cerebrum_mask(TISSUE_OF[labels.data])
+    return _template(brain.like(brain.data * mask * 255), labels.data * mask, mni.SPACE).arrays
+
+
+def template_regions(template: Arrays) -> np.ndarray:
+    """Its labels, with a parcel's or a structure's number in grey matter and 0 elsewhere."""
+    labels = template["labels"]
+    regions = np.where(np.isin(labels, list(PARCELS)), labels, STRUCTURE_OF[labels])
+    return regions * among(TISSUE_OF[labels], GREY)
+
+
+def nearest_regions(template: Arrays, grid: Grid) -> np.ndarray:
+    """The nearest of `template_regions` to each voxel of a grid."""
+    regions = Volume(template_regions(template), template["voxel_to_world"])
+    found = resample(regions, grid, majority).data
+    if not found.any():
+        return found
+    nearest = ndimage.distance_transform_edt(
+        found == 0, return_distances=False, return_indices=True
+    )
+    return found[tuple(nearest)]
 
 
 def slice_template(brains: Sequence[Arrays]) -> Reference:

@@ -37,6 +37,11 @@ class Deformation:
         points += linear(self.field, points, extend=True)
         return transform(world_to_voxel @ self.after, points)
 
+    def at(self, points: np.ndarray) -> np.ndarray:
+        """Where points [3, n] of the fixed world land in the moving one."""
+        points = transform(self.before, points.astype(np.float32))
+        return transform(self.after, points + linear(self.field, points, extend=True))
+
     def pull(self, volume: Volume, grid: Grid, sampler: Sampler = linear) -> Volume:
         """A volume in the moving space, seen on a grid in the fixed space."""
         points = self.positions(grid, volume.grid.world_to_voxel)

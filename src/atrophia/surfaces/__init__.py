@@ -1,0 +1,1 @@
+"""Algorithms on meshes. No files, no labels."""
