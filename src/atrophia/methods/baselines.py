@@ -1,76 +1,124 @@
-"""Two linear baselines: a support vector machine on voxels, logistic regression on regions."""
+"""Linear baselines: a support vector machine on voxels, and logistic regression on a table."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
-from sklearn.svm import SVC
 
 from atrophia.io.arrays import Arrays
-from atrophia.measures.features import LOG_VOLUMES, VOXELS, Block
-from atrophia.methods.declaration import Family, Features, Method, Sample
-from atrophia.methods.search import Path, search
+from atrophia.measures.blocks import Block
+from atrophia.measures.table_blocks import CLINICAL, TABLE_BLOCKS
+from atrophia.methods.declaration import (
+    NEEDS_TABLE,
+    NEEDS_VOXELS,
+    Available,
+    Family,
+    Features,
+    Fit,
+    Method,
+    Sample,
+    Training,
+)
+from atrophia.methods.machines import fit_machines, for_each_class
+from atrophia.methods.scaling import fit_scaling, standardised
+from atrophia.methods.search import search
 
-_CONSTANT = 1e-8  # a spread that is only rounding
+_SVM_COSTS = [0.1, 0.3, 1, 3, 10, 30, 100]
+_LOGISTIC_COSTS = [0.001, 0.01, 0.1, 1, 10]
 
 
-def _svm_path(sample: Sample, costs: Sequence[float]) -> Iterator[Arrays]:
-    """One machine a class against the rest. The kernel's mean diagonal is 1, so C has no unit."""
-    values = sample.features[VOXELS.name]
+def svm_path(block: str, sample: Sample, costs: Sequence[float]) -> Iterator[Arrays]:
+    """The kernel's mean diagonal is 1, so C has no unit."""
+    values = sample.features[block]
     mean = values.mean(axis=0)
     centred = values - mean
     kernel = (centred @ centred.T).astype(float)
-    power = max(kernel.diagonal().mean(), _CONSTANT)
-    kernel /= power
-    classes = np.unique(sample.labels)
-    positives = classes[1:] if len(classes) == 2 else classes
+    scale = np.sqrt(kernel.diagonal().mean()) or 1.0
+    kernel /= scale**2
     for cost in costs:
-        duals, intercepts = np.zeros((len(positives), len(kernel)), np.float32), []
-        for row, positive in zip(duals, positives, strict=True):
-            machine = SVC(C=cost, kernel="precomputed", class_weight="balanced")
-            machine.fit(kernel, sample.labels == positive)
-            row[machine.support_] = machine.dual_coef_[0]
-            intercepts.append(machine.intercept_[0])
-        scale = np.sqrt(power)
-        yield _linear_state(mean, scale, duals @ centred / scale, np.array(intercepts))
+        duals, intercepts = fit_machines(kernel, sample.labels, cost)
+        weights = duals.astype(centred.dtype) @ centred / scale
+        yield {"mean": mean, "scale": np.array(scale), "weights": weights, "intercepts": intercepts}
 
 
-def _logistic_path(sample: Sample, costs: Sequence[float]) -> Iterator[Arrays]:
-    values = sample.features[LOG_VOLUMES.name]
-    mean, spread = values.mean(axis=0), values.std(axis=0)
-    scale = np.where(spread > _CONSTANT, spread, np.inf)
+def logistic_path(block: str, sample: Sample, costs: Sequence[float]) -> Iterator[Arrays]:
+    """People who lack the block take no part. If a class has nobody else, it says nothing."""
+    from sklearn.linear_model import LogisticRegression
+
+    values, classes = sample.features[block], len(np.unique(sample.labels))
+    present = _present(values)
+    scaling, labels = fit_scaling(values[present]), sample.labels[present]
+    table = standardised(scaling, values[present])
     model = LogisticRegression(class_weight="balanced", max_iter=2000, tol=1e-6)
     for cost in costs:
-        # Stretching the features is the same as setting C, which scikit-learn 1.10 renames.
-        stretch = np.sqrt(cost)
-        model.fit((values - mean) / scale * stretch, sample.labels)
-        yield _linear_state(mean, scale, model.coef_ * stretch, model.intercept_)
+        weights, intercepts = np.zeros((classes, table.shape[1])), np.zeros(classes)
+        if len(np.unique(labels)) == classes:
+            # Stretching the features is the same as setting C, which scikit-learn 1.10 renames.
+            model.fit(table * np.sqrt(cost), labels)
+            weights, intercepts = map(
+                for_each_class, (model.coef_ * np.sqrt(cost), model.intercept_)
+            )
+        yield scaling | {"weights": weights, "intercepts": intercepts}
 
 
-def _linear_state(
-    mean: np.ndarray, scale: np.ndarray, weights: np.ndarray, intercepts: np.ndarray
-) -> Arrays:
-    if len(weights) == 1:  # two classes share one discriminant
-        weights, intercepts = (np.concatenate([-part, part]) / 2 for part in (weights, intercepts))
-    return {"mean": mean, "scale": np.asarray(scale), "weights": weights, "intercepts": intercepts}
+def linear_score(block: str, state: Arrays, features: Features) -> np.ndarray:
+    values = features[block]
+    scores = standardised(state, values) @ state["weights"].T.astype(float) + state["intercepts"]
+    return scores * _present(values)[:, None]
 
 
-def _score(block: str, state: Arrays, features: Features) -> np.ndarray:
-    weights = (state["weights"] / state["scale"]).astype(float)
-    return (features[block] - state["mean"]) @ weights.T + state["intercepts"]
+def logistic(name: str, block: Block) -> Method:
+    score = partial(linear_score, block.name)
+    return Method(name, (block,), _logistic_fit(block.name), score, partial(_weights, block.name))
+
+
+@cache  # so that two names for one method can be told to be the same
+def _logistic_fit(block: str) -> partial[Fit]:
+    path, score = partial(logistic_path, block), partial(linear_score, block)
+    return partial(search, setting="C", values=_LOGISTIC_COSTS, path=path, score=score)
+
+
+def fit_svm(block: str, training: Training) -> Fit:
+    return search(training, "C", _SVM_COSTS, partial(svm_path, block), partial(linear_score, block))
+
+
+def _present(values: np.ndarray) -> np.ndarray:
+    return ~np.isnan(values).all(axis=1)
 
 
 def _weights(block: str, state: Arrays) -> Features:
     return {block: state["weights"][-1] - state["weights"][0]}
 
 
-def _linear_method(name: str, block: Block, path: Path, costs: list[float]) -> Method:
-    score = partial(_score, block.name)
-    fit = partial(search, setting="C", values=costs, path=path, score=score)
-    return Method(name, (block,), fit, score, partial(_weights, block.name))
+def _svm(available: Available) -> tuple[Method]:
+    functions = (partial(each, "voxels") for each in (fit_svm, linear_score, _weights))
+    return (Method("svm", available.among(["voxels"]), *functions),)  # type: ignore[arg-type]
 
 
-SVM = _linear_method("svm", VOXELS, _svm_path, [0.1, 0.3, 1, 3, 10, 30, 100])
-LOGISTIC = _linear_method("logistic", LOG_VOLUMES, _logistic_path, [0.001, 0.01, 0.1, 1, 10])
-FAMILIES = (Family.of(SVM, "Linear SVM"), Family.of(LOGISTIC, "Logistic regression"))
+def _on_block(name: str, title: str, block: Block) -> Family:
+    return Family(
+        name,
+        title,
+        lambda _: (logistic(name, block),),
+        ((block.name,), block.title),
+        missed=False,
+        summary="ridge logistic regression on {blocks}",
+    )
+
+
+_WORDS = {"suvr": "PET uptake", "other": "other columns"}
+FAMILIES = (
+    Family("svm", "Linear SVM", _svm, NEEDS_VOXELS, summary="a linear SVM on {blocks}"),
+    Family(
+        "logistic",
+        "Logistic regression",
+        lambda available: (logistic("logistic", available.table[0]),),
+        NEEDS_TABLE,
+        summary="ridge logistic regression on {blocks}",
+    ),
+    *(
+        _on_block(f"logistic-{b.name}", f"Logistic, {_WORDS.get(b.name, b.name)}", b)
+        for b in TABLE_BLOCKS[1:]
+    ),
+    _on_block("clinical", "Clinical scores alone", CLINICAL),
+)

@@ -1,4 +1,4 @@
-"""Removing what age, sex and the like do to healthy brains.
+"""Removing what age, sex and the like do to healthy brains, and what sites do to all.
 
 The slopes come from controls alone (Dukart et al., 2011): fitted on patients too, they would take
 part of the disease with them.
@@ -8,55 +8,80 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from atrophia.io.arrays import Arrays
+from atrophia.io.arrays import Arrays, nest, under
+from atrophia.io.labels import is_site
+from atrophia.methods.combat import fit_combat, harmonise
 from atrophia.methods.declaration import Features
 from atrophia.methods.lazy import LazyFeatures
+from atrophia.methods.regression import fit_slopes
 
 #: A column a covariate, by its name: floats, or strings for categories.
 Covariates = Mapping[str, np.ndarray]
 
 
-def fit_adjustment(features: Features, covariates: Covariates) -> Arrays:
-    """Least-squares slopes of every feature on the covariates. Give it the controls' rows."""
+def fit_adjustment(features: Features, covariates: Covariates, controls: np.ndarray) -> Arrays:
+    """ComBat for a site, on everyone; then the other covariates' slopes, on the `controls` rows."""
     if not covariates:
         return {}
+    sites, others = _split(covariates)
     state = {
-        f"levels/{index}": np.unique(column)
-        for index, column in enumerate(covariates.values())
+        f"levels/{index}": np.unique(column[controls])
+        for index, column in enumerate(others)
         if column.dtype.kind == "U"
     }
-    design = _design(state, covariates)
-    state["centre"] = design.mean(axis=0)
-    spread = np.where(np.ptp(design, axis=0) > 0, design.std(axis=0), np.inf)
-    solver = np.linalg.pinv((design - state["centre"]) / spread, rcond=1e-8) / spread[:, None]
+    state["centre"] = _design(state, others, len(controls))[controls].mean(axis=0)
+    design = _centred(state, others, len(controls))
     for name, values in features.items():
-        state[f"slopes/{name}"] = solver.astype(values.dtype) @ (values - values.mean(axis=0))
+        own: dict[str, np.ndarray] = {}
+        if sites is not None:
+            own = fit_combat(values, sites, design)
+            values = harmonise(own, values, sites, design)
+        own["slopes"] = fit_slopes(values[controls], design[controls])
+        state |= nest(**{f"blocks/{name}": own})
     return state
 
 
 def adjust(state: Arrays, features: Features, covariates: Covariates) -> Features:
-    """The features as they would be at the controls' mean covariates.
+    """The features as they would be at an average site, and at the controls' mean covariates.
 
     A category that no control had is taken as their average.
     """
     if not covariates:
         return features
-    design = _design(state, covariates)
-    centred = np.where(np.isnan(design), 0, design - state["centre"])
+    sites, others = _split(covariates)
+    design = _centred(state, others, len(next(iter(covariates.values()))))
 
     def adjusted(name: str) -> np.ndarray:
-        values = features[name]
-        return values - centred.astype(values.dtype) @ state[f"slopes/{name}"]
+        values, own = features[name], under(state, f"blocks/{name}")
+        if own and sites is not None:
+            values = harmonise(own, values, sites, design)
+        return values - design.astype(values.dtype) @ own["slopes"] if own else values
 
     return LazyFeatures(features, adjusted)
 
 
-def _design(state: Arrays, covariates: Covariates) -> np.ndarray:
-    columns = []
-    for index, column in enumerate(covariates.values()):
+def for_blocks(state: Arrays, names: set[str]) -> Arrays:
+    """The part of an adjustment that some blocks need."""
+    return {
+        k: a for k, a in state.items() if not k.startswith("blocks/") or k.split("/")[1] in names
+    }
+
+
+def _split(covariates: Covariates) -> tuple[np.ndarray | None, list[np.ndarray]]:
+    site = next(filter(is_site, covariates), None)
+    others = [column for name, column in covariates.items() if name != site]
+    return None if site is None else covariates[site], others
+
+
+def _centred(state: Arrays, columns: list[np.ndarray], rows: int) -> np.ndarray:
+    return np.nan_to_num(_design(state, columns, rows) - state["centre"])
+
+
+def _design(state: Arrays, columns: list[np.ndarray], rows: int) -> np.ndarray:
+    parts = [np.empty((rows, 0))]
+    for index, column in enumerate(columns):
         if f"levels/{index}" in state:
             matches = column[:, None] == state[f"levels/{index}"]
-            columns.append(np.where(matches.any(axis=1, keepdims=True), matches, np.nan))
-        else:
-            columns.append(column)
-    return np.column_stack(columns)
+            column = np.where(matches.any(axis=1, keepdims=True), matches, np.nan)
+        parts.append(column)
+    return np.column_stack(parts)

@@ -7,34 +7,21 @@ from typing import Any
 import numpy as np
 
 from atrophia.io.arrays import Arrays
-from atrophia.measures.features import Block
+from atrophia.measures.blocks import Block
 from atrophia.measures.store import References
+from atrophia.measures.table_blocks import CLINICAL, TABLE_BLOCKS
 
-#: A matrix for each block, by its name, with a row a scan.
+#: A matrix for each block, by its name, with a row a scan. NaN marks what a person lacks.
 Features = Mapping[str, np.ndarray]
+#: A state's arrays under this name are for the report alone. A saved model leaves them out.
+REPORT = "report"
+TABLE = tuple(block.name for block in (*TABLE_BLOCKS, CLINICAL))
 
 
 @dataclass(frozen=True)
 class Sample:
     features: Features
     labels: np.ndarray  # 0 is the healthiest class
-
-
-@dataclass(frozen=True)
-class Training:
-    """All that a method may see. Covariates are already removed, in each split on its own."""
-
-    sample: Sample
-    #: The inner splits, shared by all methods: people to fit, and people held out.
-    inner: Sequence[tuple[Sample, Sample]]
-    n_classes: int
-    seed: int
-    #: Work that several methods would repeat on these people, under keys of their own choosing.
-    shared: dict[Any, Any] = field(default_factory=dict)
-
-    @property
-    def held_out_labels(self) -> np.ndarray:
-        return np.concatenate([held_out.labels for _, held_out in self.inner])
 
 
 @dataclass(frozen=True)
@@ -46,6 +33,32 @@ class Fit:
 
 
 @dataclass(frozen=True)
+class Training:
+    """All that a method may see. Covariates are already removed, in each split on its own."""
+
+    sample: Sample
+    #: The inner splits, shared by all methods: people to fit, and people held out.
+    inner: Sequence[tuple[Sample, Sample]]
+    #: The same splits, as rows of `sample`.
+    inner_rows: Sequence[tuple[np.ndarray, np.ndarray]]
+    n_classes: int
+    seed: int
+    #: Work that several methods would repeat on these people, under keys of their own choosing.
+    shared: dict[Any, Any] = field(default_factory=dict)
+    #: The fit of each of the method's members, and the factor that calibrates its scores.
+    members: Sequence[tuple[Fit, float]] = ()
+
+    @property
+    def held_out_labels(self) -> np.ndarray:
+        return np.concatenate([held_out.labels for _, held_out in self.inner])
+
+    @property
+    def held_out_splits(self) -> np.ndarray:
+        """The inner split of each of `held_out_labels`."""
+        return np.repeat(np.arange(len(self.inner)), [len(held.labels) for _, held in self.inner])
+
+
+@dataclass(frozen=True)
 class Method:
     name: str
     blocks: tuple[Block, ...]
@@ -53,14 +66,37 @@ class Method:
     #: [scans, classes], higher for the likelier class. Each row is scored on its own.
     score: Callable[[Arrays, Features], np.ndarray]
     #: For each block, a weight a column: positive where more of it speaks for the last class.
-    weights: Callable[[Arrays], Features]
+    weights: Callable[[Arrays], Features] | None = None
     #: Each scan's class, where that is not simply its highest score.
     decide: Callable[[Arrays, Features], np.ndarray] | None = None
     #: Whatever else the report shows of a fold, given its test people's features.
     details: Callable[[Arrays, Features], Arrays] | None = None
+    #: The state after some people are added (+1) or removed (−1), from nobody else's data.
+    update: Callable[[Arrays, Sample, int], Arrays] | None = None
+    #: Each class's mean and spread of the last score less the first, where the state knows them.
+    groups: Callable[[Arrays], np.ndarray] | None = None
+    #: The methods that it combines. They are fitted first.
+    members: tuple["Method", ...] = ()
     #: A slow method's fits are stored for later runs. Raise `version` when its results change.
     slow: bool = False
     version: int = 1
+
+
+@dataclass(frozen=True)
+class Available:
+    """What a study offers a method."""
+
+    blocks: Mapping[str, Block]
+    references: References
+    members: tuple[Method, ...] = ()
+
+    def among(self, names: Sequence[str]) -> tuple[Block, ...]:
+        return tuple(self.blocks[name] for name in names if name in self.blocks)
+
+    @property
+    def table(self) -> tuple[Block, ...]:
+        """The region table's blocks or, if there are none, the columns that the user named."""
+        return self.among(TABLE[:-1]) or self.among(TABLE)
 
 
 @dataclass(frozen=True)
@@ -69,13 +105,20 @@ class Family:
 
     name: str
     title: str
-    build: Callable[[References], tuple[Method, ...]]
+    build: Callable[[Available], tuple[Method, ...]]
+    #: Blocks of which it needs at least one, and those in words.
+    needs: tuple[tuple[str, ...], str]
     default: bool = True
+    #: Whether the report says why it is left out. Most studies lack what some baselines need.
+    missed: bool = True
     most_classes: int | None = None
     needs_atlases: bool = False
     #: What its methods differ in. Each is named NAME-VALUE, and NAME stands for their mean.
     varies: str = ""
+    #: A clause for the report's methods paragraph, where {blocks} is what it was given; its sources.
+    summary: str = ""
+    sources: tuple[str, ...] = ()
 
-    @classmethod
-    def of(cls, method: Method, title: str) -> "Family":
-        return cls(method.name, title, lambda _: (method,))
+
+NEEDS_TABLE = (TABLE, "regional measures")
+NEEDS_VOXELS = (("voxels",), "T1 scans or grey-matter maps")

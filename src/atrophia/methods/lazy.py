@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 
 import numpy as np
 
+_SMALL_BYTES = 2**23
+
 
 class LazyFeatures(Mapping[str, np.ndarray]):
     def __init__(self, names: Iterable[str], make: Callable[[str], np.ndarray]) -> None:
@@ -29,3 +31,16 @@ def take_rows(features: Mapping[str, np.ndarray], rows: np.ndarray) -> LazyFeatu
     if isinstance(features, _Rows):
         return _Rows(features.source, features.rows[rows])
     return _Rows(features, rows)
+
+
+def kept_if_small(features: Mapping[str, np.ndarray]) -> LazyFeatures:
+    """Many methods ask for the same table, and making it again would be most of their work."""
+    kept: dict[str, np.ndarray] = {}
+
+    def make(name: str) -> np.ndarray:
+        values = kept[name] if name in kept else features[name]
+        if values.nbytes < _SMALL_BYTES:
+            kept[name] = values
+        return values
+
+    return LazyFeatures(features, make)

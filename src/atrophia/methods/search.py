@@ -1,4 +1,4 @@
-"""Choosing one setting on the inner splits."""
+"""Choosing settings on the inner splits."""
 
 from collections.abc import Callable, Iterable, Sequence
 
@@ -10,6 +10,13 @@ from atrophia.methods.declaration import Features, Fit, Sample, Training
 
 #: Fits a sample under each of several values, sharing what work it can.
 Path = Callable[[Sample, Sequence[float]], Iterable[Arrays]]
+#: From held-out scores [settings, people, classes] and the people's labels, the best setting.
+Chooser = Callable[[np.ndarray, np.ndarray], int]
+
+
+def least_loss(scores: np.ndarray, labels: np.ndarray) -> int:
+    """By log loss: accuracy and AUC tie too often among a few dozen people to choose by."""
+    return int(np.argmin([fit_sharpness(each, labels)[1] for each in scores]))
 
 
 def search(
@@ -19,15 +26,25 @@ def search(
     path: Path,
     score: Callable[[Arrays, Features], np.ndarray],
 ) -> Fit:
-    """Fit everyone under the value with the least held-out log loss; the first, in a tie.
-
-    Accuracy and AUC tie too often among a few dozen people to choose by.
-    """
+    """Fit everyone under the value with the least held-out log loss; the first, in a tie."""
     by_split = [
         [score(state, held_out.features) for state in path(fitted, values)]
         for fitted, held_out in training.inner
     ]
-    scores = [np.concatenate(parts) for parts in zip(*by_split, strict=True)]
-    best = int(np.argmin([fit_sharpness(each, training.held_out_labels)[1] for each in scores]))
+    scores = np.concatenate(by_split, axis=1)
+    best = least_loss(scores, training.held_out_labels)
     (state,) = path(training.sample, [values[best]])
     return Fit(state, scores[best], {setting: values[best]})
+
+
+def unflattered(scores: np.ndarray, training: Training, choose: Chooser) -> np.ndarray:
+    """Each split's scores under the setting that the other splits choose.
+
+    The best of many settings owes something to luck, which calibration and fusion would believe.
+    This needs scores whose scale does not depend on the setting.
+    """
+    labels, splits = training.held_out_labels, training.held_out_splits
+    return np.concatenate([
+        scores[choose(scores[:, splits != split], labels[splits != split])][splits == split]
+        for split in range(len(training.inner))
+    ])  # fmt: skip

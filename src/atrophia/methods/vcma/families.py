@@ -9,12 +9,28 @@ import numpy as np
 
 from atrophia.io.arrays import Arrays
 from atrophia.measures.atlases import atlas_block, atlas_name
-from atrophia.measures.store import References
-from atrophia.methods.declaration import Family, Features, Fit, Method, Sample, Training
+from atrophia.methods.declaration import (
+    NEEDS_VOXELS,
+    Available,
+    Family,
+    Features,
+    Fit,
+    Method,
+    Sample,
+    Training,
+)
 from atrophia.methods.vcma import ensemble, selection
 from atrophia.methods.vcma.regions import Regions, find_regions
 from atrophia.methods.vcma.selection import LAMBDAS, MAIN_WEIGHT, Selector, Setting
 
+_SUMMARY = (
+    "a vote of linear SVMs on watershed regions of grey-matter density in several atlases' spaces, "
+    "selected with each atlas in turn as the main view"
+)
+_SOURCE = (
+    "Liu, Zhang and Shen (2015). View-centralized multi-atlas classification for Alzheimer's "
+    "disease diagnosis."
+)
 _GRID = selection.lambda_grid(LAMBDAS, LAMBDAS)
 _SWEPT_WEIGHTS = [step / 10 for step in range(1, 10)]
 
@@ -132,7 +148,8 @@ _Members = Callable[[int], list[tuple[str, range, Selector]]]
 def _family(
     name: str, title: str, members: _Members, settings: Sequence[Setting], varies: str = ""
 ) -> Family:
-    def build(references: References) -> tuple[Method, ...]:
+    def build(available: Available) -> tuple[Method, ...]:
+        references = available.references
         count = next(n for n in range(len(references) + 1) if atlas_name(n) not in references)
         methods = []
         for label, atlases, select in members(count):
@@ -147,10 +164,13 @@ def _family(
         name,
         title,
         build,
+        NEEDS_VOXELS,
         default=name == "vcma",
         most_classes=2,
         needs_atlases=True,
         varies=varies,
+        summary=_SUMMARY * (name == "vcma"),
+        sources=(_SOURCE,),
     )
 
 

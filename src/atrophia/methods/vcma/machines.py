@@ -1,8 +1,6 @@
 """The linear SVM that each member of an ensemble is."""
 
 import numpy as np
-from sklearn import config_context
-from sklearn.svm import SVC
 
 COST = 1.0  # the paper's C
 
@@ -19,6 +17,9 @@ def fit_machine(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, float]:
         return np.zeros(X.shape[1]), 0.0
     positive = y > 0
     balance = len(y) / (2 * np.bincount(positive))
+    from sklearn import config_context
+    from sklearn.svm import SVC
+
     with config_context(assume_finite=True, skip_parameter_validation=True):
         machine = SVC(C=COST, kernel="precomputed").fit(
             kernel / power, positive, balance[positive * 1]

@@ -9,8 +9,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import product
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import lasso_path
 
 from atrophia.methods.vcma.machines import fit_machine
 from atrophia.methods.vcma.solver import Solution, solve_grid
@@ -96,6 +94,9 @@ def random_subspaces(
 def lasso(
     X: np.ndarray, y: np.ndarray, views: np.ndarray, penalties: Sequence[Setting]
 ) -> Iterator[list[np.ndarray]]:
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import lasso_path
+
     wanted = [penalty["lambda1"] for penalty in penalties]
     path = [value for value in LAMBDAS if value >= min(wanted)]
     for view in np.unique(views):

@@ -15,7 +15,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg.lapack import dposv, dpotrs
-from sklearn.exceptions import ConvergenceWarning
 
 TOLERANCE = 1e-7  # the duality gap, as a share of the objective
 _MOST_STEPS = 200
@@ -87,6 +86,8 @@ class _Problem:
             shrunk, self._fitted([s[g.watched] for s, g in zip(shrunk, self.groups, strict=True)])
         )
         if gap > 10 * tolerance * primal:
+            from sklearn.exceptions import ConvergenceWarning
+
             warnings.warn(
                 f"stopped with a duality gap of {gap:.2g}", ConvergenceWarning, stacklevel=2
             )

@@ -1,0 +1,98 @@
+"""Stacking: a weighted sum of other methods' calibrated log probabilities.
+
+The weights come from the members' inner held-out scores. They cannot be negative, so a member that
+only adds noise gets none, and they are averaged over Bayesian bootstraps, so that a few people
+cannot decide between two members. A member that lacks a person's data adds nothing,
+and so being missing is not a feature.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from scipy.optimize import minimize
+
+from atrophia.io.arrays import Arrays, nest, under
+from atrophia.methods.calibration import log_softmax, soft_targets
+from atrophia.methods.declaration import Available, Family, Features, Fit, Method, Training
+from atrophia.methods.lazy import take_rows
+
+NAME = "fusion"
+_BOOTSTRAPS = 16
+_RIDGE = 1.0  # a standard normal prior on each weight; a lone calibrated member needs 1
+
+
+def stack(scores: np.ndarray, labels: np.ndarray, counts: np.ndarray | float = 1) -> np.ndarray:
+    """The non-negative weights of `scores`, [members, people, classes], with the least log loss."""
+    targets = soft_targets(labels, scores.shape[2]) * np.reshape(counts, (-1, 1)) * len(labels)
+    flat, totals = scores.reshape(len(scores), -1), targets.sum(axis=1, keepdims=True)
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        logs = log_softmax((weights @ flat).reshape(targets.shape))
+        slope = flat @ (np.exp(logs) * totals - targets).ravel() + _RIDGE * weights
+        return _RIDGE * weights @ weights / 2 - (targets * logs).sum(), slope
+
+    start, bounds = np.full(len(scores), 1 / len(scores)), [(0, None)] * len(scores)
+    return minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-7).x
+
+
+def member_state(state: Arrays, member: Method) -> Arrays:
+    return under(state, f"members/{member.name}")
+
+
+def _fit(members: Sequence[Method], training: Training) -> Fit:
+    sharpness = np.array([factor for _, factor in training.members])
+    scores = np.array([factor * fit.inner_scores for fit, factor in training.members])
+    for member, own in zip(members, scores, strict=True):
+        own *= np.concatenate([has_data(member, h.features) for _, h in training.inner])[:, None]
+    labels, splits = training.held_out_labels, training.held_out_splits
+    draws = np.random.default_rng(training.seed).exponential(size=(_BOOTSTRAPS, len(labels)))
+    weights = np.mean([stack(scores, labels, counts) for counts in draws], axis=0)
+    weights = weights if weights.any() else weights + 1 / len(weights)
+    # Each split is scored under weights from the others, at the strength of the final ones.
+    inner = np.empty(scores.shape[1:])
+    for split in np.unique(splits):
+        own = stack(scores[:, splits != split], labels[splits != split]) + 1e-6
+        inner[splits == split] = np.tensordot(own / own.sum(), scores[:, splits == split], 1)
+    shares = weights / weights.sum()
+    states = {
+        f"members/{m.name}": fit.state
+        for m, (fit, _) in zip(members, training.members, strict=True)
+    }
+    chosen = {m.name: round(float(share), 3) for m, share in zip(members, shares, strict=True)}
+    return Fit(
+        nest(**states) | {"factors": shares * sharpness, "classes": np.array(training.n_classes)},
+        inner,
+        chosen,
+    )
+
+
+def has_data(member: Method, features: Features) -> np.ndarray:
+    return np.any([~np.isnan(features[b.name]).all(axis=1) for b in member.blocks], axis=0)
+
+
+def _score(members: Sequence[Method], state: Arrays, features: Features) -> np.ndarray:
+    total = np.zeros((len(features[members[0].blocks[0].name]), int(state["classes"])))
+    for member, factor in zip(members, state["factors"], strict=True):
+        rows = np.flatnonzero(has_data(member, features))
+        if factor and rows.size:
+            scores = member.score(member_state(state, member), take_rows(features, rows))
+            total[rows] += factor * scores
+    return total
+
+
+def _build(available: Available) -> tuple[Method]:
+    members = available.members
+    blocks = tuple({block.name: block for m in members for block in m.blocks}.values())
+    return (
+        Method(NAME, blocks, partial(_fit, members), partial(_score, members), members=members),
+    )
+
+
+FAMILY = Family(
+    NAME,
+    "Fusion",
+    _build,
+    ((), "two other methods to combine"),
+    summary="non-negative stacking of the other methods' held-out log probabilities",
+)

@@ -1,0 +1,1 @@
+"""Sparse coding of hippocampal surface patches."""

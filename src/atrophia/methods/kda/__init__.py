@@ -1,0 +1,1 @@
+"""Feature decomposition with kernel discriminant analysis."""

@@ -1,0 +1,51 @@
+"""Putting a table's columns on one scale, where some cells are missing."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from atrophia.io.arrays import Arrays
+from atrophia.measures.blocks import Block
+from atrophia.methods.declaration import Features
+
+_ROUNDING = 1e-9
+
+
+def known_mean(values: np.ndarray) -> np.ndarray:
+    """Each column's mean over the cells that it has; 0 if it has none."""
+    means = values.mean(axis=0) if len(values) else np.zeros(values.shape[1:])
+    if np.isnan(means).any():
+        known = ~np.isnan(values)
+        means = np.where(known, values, 0).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
+    return means.astype(values.dtype)
+
+
+def usable_scale(spread: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    """Infinite for a column that varies only by rounding, which therefore counts for nothing."""
+    return np.where(spread > _ROUNDING * np.maximum(np.abs(mean), 1e-3), spread, np.inf)
+
+
+def fit_scaling(values: np.ndarray) -> dict[str, np.ndarray]:
+    mean = known_mean(values)
+    return {"mean": mean, "scale": usable_scale(np.sqrt(known_mean((values - mean) ** 2)), mean)}
+
+
+def standardised(state: Arrays, values: np.ndarray) -> np.ndarray:
+    """A missing cell becomes the training people's mean, which speaks for no class."""
+    scaled = (values - state["mean"]) / state["scale"]
+    scaled[np.isnan(scaled)] = 0
+    return scaled
+
+
+def joined(blocks: Sequence[Block], features: Features) -> np.ndarray:
+    return np.hstack([features[block.name] for block in blocks], dtype=float)
+
+
+def widths(blocks: Sequence[Block], features: Features) -> np.ndarray:
+    return np.array([features[block.name].shape[1] for block in blocks])
+
+
+def by_block(blocks: Sequence[Block], state: Arrays, row: np.ndarray) -> Features:
+    """Undo `joined`, for a state that holds the blocks' `widths`."""
+    parts = np.split(row, np.cumsum(state["widths"])[:-1])
+    return {block.name: part for block, part in zip(blocks, parts, strict=True)}
