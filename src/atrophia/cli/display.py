@@ -11,11 +11,13 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 from rich.table import Table
 
 if TYPE_CHECKING:
-    from atrophia.workflows.evaluate import Results
+    from atrophia.workflows.predict import Predictions
+    from atrophia.workflows.results import Results
 
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
 _LINE_EVERY_S = 10
+_MOST_ROWS = 20
 _SHOWN = ("auc", "balanced_accuracy")
 _BARE = ("sensitivity", "specificity")
 
@@ -57,15 +59,40 @@ def show_results(results: "Results") -> None:
     from atrophia.evaluation.metrics import TITLES
 
     table = Table("Method", *(TITLES[name] for name in _SHOWN + _BARE), box=None, pad_edge=False)
-    for method in results.analysis.families:
-        metrics = results.metrics[method]
-        bare = (f"{metrics[name].value:.2f}" for name in _BARE)
+    rows = {name: results.metrics[name] for name in results.analysis.families}
+    rows |= {f"{name.replace('_', ' ')} alone": own for name, own in results.baselines.items()}
+    for method, metrics in rows.items():
+        bare = (str(metrics[name]).partition(" ")[0] for name in _BARE)
         table.add_row(method, *(str(metrics[name]) for name in _SHOWN), *bare)
     out.print(
         f"{' against '.join(results.analysis.cohort.classes)}, {results.n} people (95% intervals):"
     )
     out.print(table, soft_wrap=False)
+    for name, reason in results.analysis.skipped.items():
+        out.print(f"{name} is left out: it {reason}.", style="dim")
+    for warning in results.warnings:
+        err.print(f"Warning: {warning}", style="yellow")
+
+
+def show_predictions(predictions: "Predictions") -> None:
+    from atrophia.evaluation.metrics import TITLES, Estimate
+
+    table = predictions.table
+    if 0 < len(table) <= _MOST_ROWS:
+        shown = table.drop(columns=["method", "prevalence", "warning"])
+        out.print(shown.to_string(index=False, float_format="{:.3f}".format))
+        out.print(f"The probabilities assume these shares: {table.prevalence[0]}.")
+        for name, warning in zip(table.participant_id, table.warning, strict=True):
+            if warning:
+                err.print(f"Warning: {name}: {warning}", style="yellow")
+    elif warned := (table.warning != "").sum():
+        err.print(f"Warning: {warned} predictions carry a warning.", style="yellow")
+    validation = predictions.validation or {"methods": {}}
+    for metrics in validation["methods"].values():
+        figures = ", ".join(f"{TITLES[key]} {Estimate(**metrics[key])}" for key in _SHOWN)
+        out.print(f"On the {validation['n']} people who are new to the model: {figures}")
 
 
 def show_failures(failed: Mapping[str, str]) -> None:
-    err.print(f"{len(failed)} failed, and the rest is written: {', '.join(failed)}", style="red")
+    names = ", ".join(list(failed)[:_MOST_ROWS]) + ", …" * (len(failed) > _MOST_ROWS)
+    err.print(f"{len(failed)} failed, and the rest is written: {names}", style="red")

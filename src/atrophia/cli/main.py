@@ -14,12 +14,13 @@ from atrophia.cli import display, options
 
 if TYPE_CHECKING:
     from atrophia.io.study import Study
+    from atrophia.workflows.results import Results
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 _DEMO_PEOPLE = 40
 _DEMO_FOLDS = 5
 _DEMO_ATLASES = 3
-_MOST_ROWS = 20
+_STUDY_OPTIONS = ("labels", "tables", "segmentations", "orientation", "tracer")
 
 
 def _show_version(asked: bool) -> None:
@@ -52,7 +53,7 @@ def demo(out: options.Out = Path("atrophia-demo"), jobs: options.Jobs = None) ->
     folder = out / "sourcedata"
     if not folder.exists() and (out / "quality.tsv").exists():
         raise atrophia.InputError(f"{out}: holds another study's output. Give another folder.")
-    with claim(out, folder):
+    with claim(out, None):
         study = simulate_study(folder, _DEMO_PEOPLE, Workers(jobs, display.progress))
     _evaluate(
         study,
@@ -72,33 +73,32 @@ def run(
     out: options.Out,
     target: options.Target,
     labels: options.Labels = None,
+    tables: options.Tables = None,
     segmentations: options.Segmentations = None,
+    orientation: options.Orientation = "",
+    tracer: options.Tracer = "",
+    pet_reference: options.PetReference = "cerebellum",
+    pet_dof: options.PetDof = 6,
     classes: options.Classes = None,
     methods: options.Methods = None,
     covariates: options.Covariates = None,
+    features: options.Features = None,
+    match: options.Match = None,
+    within: options.Within = None,
     atlases: options.Atlases = "10",
     folds: options.Folds = 10,
     repeats: options.Repeats = 1,
     holdout: options.Holdout = None,
+    leave_site_out: options.LeaveSiteOut = False,
+    permutations: options.Permutations = 0,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Process the scans, cross-validate the methods, write the report and train the models."""
-    _evaluate(
-        atrophia.load_study(study, labels, segmentations),
-        out,
-        target=target,
-        classes=classes,
-        methods=methods,
-        covariates=covariates,
-        atlases=atlases,
-        folds=folds,
-        repeats=repeats,
-        holdout=holdout,
-        seed=seed,
-        save_models=context.info_name == "run",
-        jobs=jobs,
-    )
+    loaded, settings = _parsed(context)
+    results = _evaluate(loaded, out, save_models=context.info_name == "run", **settings)
+    _finish(results.analysis.processed.failed)
 
 
 app.command(
@@ -108,14 +108,21 @@ app.command(
 
 @app.command()
 def process(
+    context: typer.Context,
     study: options.Study,
     out: options.Out,
+    tables: options.Tables = None,
     segmentations: options.Segmentations = None,
+    orientation: options.Orientation = "",
+    tracer: options.Tracer = "",
+    pet_reference: options.PetReference = "cerebellum",
+    pet_dof: options.PetDof = 6,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Measure and check each scan."""
-    loaded = atrophia.load_study(study, segmentations=segmentations)
-    processed = atrophia.process(loaded, out, jobs=jobs, progress=display.progress)
+    loaded, settings = _parsed(context)
+    processed = atrophia.process(loaded, out, progress=display.progress, **settings)
     usable = sum(record.usable for record in processed.records)
     display.out.print(
         f"{usable} of {len(processed.records)} scans are usable. "
@@ -126,62 +133,74 @@ def process(
 
 @app.command()
 def train(
+    context: typer.Context,
     study: options.Study,
     out: options.Out,
     target: options.Target,
     labels: options.Labels = None,
+    tables: options.Tables = None,
     segmentations: options.Segmentations = None,
+    orientation: options.Orientation = "",
+    tracer: options.Tracer = "",
+    pet_reference: options.PetReference = "cerebellum",
+    pet_dof: options.PetDof = 6,
     classes: options.Classes = None,
     methods: options.Methods = None,
     covariates: options.Covariates = None,
+    features: options.Features = None,
+    match: options.Match = None,
+    within: options.Within = None,
     atlases: options.Atlases = "10",
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Fit each method on everyone, and write OUT/METHOD.atrophia."""
-    trained = atrophia.train(
-        atrophia.load_study(study, labels, segmentations),
-        out,
-        target=target,
-        classes=classes,
-        methods=methods,
-        covariates=covariates,
-        atlases=atlases,
-        seed=seed,
-        jobs=jobs,
-        progress=display.progress,
-    )
+    loaded, settings = _parsed(context)
+    trained = atrophia.train(loaded, out, progress=display.progress, **settings)
     display.out.print(f"Models: {', '.join(map(str, trained.models.values()))}")
     _finish(trained.analysis.processed.failed)
 
 
 @app.command()
 def predict(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file that train or run wrote.")],
+    context: typer.Context,
+    model: options.Model,
     study: options.Study,
     out: options.Out,
     labels: options.Labels = None,
+    tables: options.Tables = None,
     segmentations: options.Segmentations = None,
+    orientation: options.Orientation = "",
+    tracer: options.Tracer = "",
+    prevalence: options.Prevalence = None,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
-    """Apply a saved model to new scans."""
-    loaded = atrophia.load_study(study, labels, segmentations)
-    predictions = atrophia.predict(model, loaded, out, jobs=jobs, progress=display.progress)
-    if 0 < len(predictions.table) <= _MOST_ROWS:
-        display.out.print(predictions.table.to_string(index=False, float_format="{:.3f}".format))
-    display.out.print(f"Predictions: {out / 'predictions.tsv'}")
+    """Apply a saved model to new scans or rows. With their true classes, validate it."""
+    loaded, settings = _parsed(context)
+    predictions = atrophia.predict(study=loaded, out=out, progress=display.progress, **settings)
+    display.show_predictions(predictions)
+    display.out.print(f"Predictions: {out / 'predictions.tsv'}\nPages: {out / 'report.html'}")
     _finish(predictions.failed)
 
 
-def _evaluate(study: "Study", out: Path, **settings: Any) -> None:
+def _parsed(context: typer.Context) -> tuple["Study", dict[str, Any]]:
+    """The study that the options describe, and the other options, which the API names alike."""
+    settings = {name: value for name, value in context.params.items() if name != "out"}
+    of_study = {name: settings.pop(name, None) for name in _STUDY_OPTIONS}
+    given = {name: value for name, value in of_study.items() if value}
+    return atrophia.load_study(settings.pop("study"), **given), settings
+
+
+def _evaluate(study: "Study", out: Path, **settings: Any) -> "Results":
     results = atrophia.evaluate(study, out, progress=display.progress, **settings)
     display.show_results(results)
     display.out.print(f"Report: {out / 'report.html'}")
     if settings["save_models"]:
-        display.out.print(
-            f"Models: {', '.join(str(out / f'{m}.atrophia') for m in results.outcomes)}"
-        )
-    _finish(results.analysis.processed.failed)
+        files = (str(out / f"{method.name}.atrophia") for method in results.analysis.methods)
+        display.out.print(f"Models: {', '.join(files)}")
+    return results
 
 
 def _finish(failed: Mapping[str, str]) -> None:

@@ -9,7 +9,8 @@ Study = Annotated[
     Path,
     Argument(
         metavar="STUDY",
-        help="A BIDS folder, a FreeSurfer subjects folder, a folder of scans, or one scan.",
+        help="A BIDS, FreeSurfer or DICOM folder; a folder of scans, maps or masks; "
+        "one scan; or a table of measures.",
     ),
 ]
 Out = Annotated[
@@ -39,7 +40,8 @@ Methods = Annotated[
     Option(metavar="vcma,svm", help="The methods.", show_default="all that the data allows"),
 ]
 Covariates = Annotated[
-    str | None, Option(metavar="age,sex", help="Columns to regress out, on the training controls.")
+    str | None,
+    Option(metavar="age,sex", help="Columns to regress out; a site is harmonised by ComBat."),
 ]
 Atlases = Annotated[
     str,
@@ -48,6 +50,60 @@ Atlases = Annotated[
         help="How many atlases to choose, or a vcma model whose atlases to reuse.",
     ),
 ]
+Tables = Annotated[
+    list[Path] | None,
+    Option("--table", metavar="FILE", help="A table of measures to add. Repeatable."),
+]
+Tracer = Annotated[
+    str,
+    Option(metavar="NAME", help="The PET tracer to use, if there are several.", show_default=False),
+]
+Orientation = Annotated[
+    str,
+    Option(
+        metavar="LAS",
+        help="Where the axes point, in files whose headers do not say.",
+        show_default=False,
+    ),
+]
+PetReference = Annotated[
+    str, Option(metavar="REGION", help="cerebellum, cerebellar-cortex, brainstem or white-matter.")
+]
+PetDof = Annotated[int, Option(metavar="6|12", help="Align PET rigidly or affinely.")]
+Features = Annotated[
+    str | None, Option(metavar="MMSE,roi_*", help="Columns of the label table to use as features.")
+]
+Match = Annotated[
+    str | None,
+    Option(
+        metavar="age,sex",
+        help="Draw one matched person of each other class for each of the smallest.",
+    ),
+]
+Within = Annotated[
+    int | None,
+    Option(
+        metavar="MONTHS", help="Predict who progresses within this time, from the target's history."
+    ),
+]
+LeaveSiteOut = Annotated[
+    bool, Option("--leave-site-out", help="Test on each site in turn, in place of folds.")
+]
+Permutations = Annotated[
+    int, Option(help="Repeat it all this often with shuffled labels, for p-values.")
+]
+Prevalence = Annotated[
+    str | None,
+    Option(
+        metavar="SHARE",
+        help="How common each class but the first is among these people.",
+        show_default="all equal",
+    ),
+]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="A Dask scheduler to run scans and folds on.")
+]
+Model = Annotated[Path, Argument(metavar="MODEL", help="A file that train or run wrote.")]
 Folds = Annotated[int, Option(help="Folds of cross-validation.")]
 Repeats = Annotated[int, Option(help="How many times the people are split anew.")]
 Holdout = Annotated[

@@ -1,6 +1,8 @@
 """A cohort as arrays, with a row a scan."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -20,24 +22,35 @@ class Dataset:
     covariates: Covariates = field(default_factory=dict)
     #: People who shaped a reference. They are always in training and never scored.
     reference_people: tuple[str, ...] = ()
+    #: "age" (NaN if unknown), "sex" and "site" ("" if unknown), where the label table has them.
+    traits: Covariates = field(default_factory=dict)
+    #: For each block that lies in an atlas's space, whose brain that is, if they are among these.
+    atlas_people: Mapping[str, str] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def first_visits(self) -> np.ndarray:
         """The row that stands for each person."""
         return np.sort(np.unique(self.people, return_index=True)[1])
 
-    @property
+    @cached_property
     def scorable(self) -> np.ndarray:
         """The first visits of everyone who may be scored."""
         first = self.first_visits
         return first[~np.isin(self.people[first], self.reference_people)]
 
     def take(self, rows: np.ndarray) -> "Dataset":
-        return Dataset(
-            self.people[rows],
-            self.labels[rows],
-            self.n_classes,
-            take_rows(self.features, rows),
-            {name: values[rows] for name, values in self.covariates.items()},
-            self.reference_people,
+        return replace(
+            self,
+            people=self.people[rows],
+            labels=self.labels[rows],
+            features=take_rows(self.features, rows),
+            covariates={name: values[rows] for name, values in self.covariates.items()},
+            traits={name: values[rows] for name, values in self.traits.items()},
         )
+
+    def shuffled(self, random: np.random.Generator) -> "Dataset":
+        """Each person who may be scored has another's first label, at every visit."""
+        _, first, person = np.unique(self.people, return_index=True, return_inverse=True)
+        labels, scored = self.labels[first], person[self.scorable]
+        labels[scored] = random.permutation(labels[scored])
+        return replace(self, labels=labels[person])

@@ -1,7 +1,7 @@
 """Fitting methods on training people. Folds and saved models both come through here."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from importlib.metadata import version
 
@@ -14,8 +14,9 @@ from atrophia.io.arrays import Arrays, arrays_digest, nest
 from atrophia.measures.store import Store
 from atrophia.methods.calibration import fit_sharpness
 from atrophia.methods.classifier import Classifier
-from atrophia.methods.covariates import adjust, fit_adjustment
-from atrophia.methods.declaration import Method, Sample, Training
+from atrophia.methods.covariates import adjust, fit_adjustment, for_blocks
+from atrophia.methods.declaration import Fit, Method, Sample, Training
+from atrophia.methods.lazy import LazyFeatures, kept_if_small
 
 
 @dataclass(frozen=True)
@@ -37,17 +38,22 @@ class Fitter:
 
     def fit(self, rows: np.ndarray) -> list[Classifier]:
         """Search, fit and calibrate each method, on the same inner splits of these rows."""
-        data = self.data.take(rows)
-        prepared = cache(partial(_prepare, data, self.seed))
-        classifiers = []
-        for method in self.methods:
-            fit = partial(_fit, method, prepared)
-            if self.store and method.slow:
-                arrays = self.store.fetch("fits", self._key(method, rows, data), fit)
-            else:
-                arrays = fit()
-            classifiers.append(Classifier.from_arrays(method, arrays))
-        return classifiers
+        data = _without_absent_atlases(self.data.take(rows))
+        adjusted = {b.name for method in self.methods for b in method.blocks if b.adjusted}
+        prepared = cache(partial(_prepare, data, self.seed, sorted(adjusted)))
+        done: dict[str, Classifier] = {}
+
+        def fitted(method: Method) -> Classifier:
+            if method.name not in done:
+                fit = partial(_fit, method, prepared, list(map(fitted, method.members)))
+                if self.store and method.slow:
+                    arrays = self.store.fetch("fits", self._key(method, rows, data), fit)
+                else:
+                    arrays = fit()
+                done[method.name] = Classifier.from_arrays(method, arrays)
+            return done[method.name]
+
+        return list(map(fitted, self.methods))
 
     def _key(self, method: Method, rows: np.ndarray, data: Dataset) -> str:
         identity = [method.name, method.version, version("atrophia"), self.seed]
@@ -63,31 +69,42 @@ class Fitter:
         )
 
 
-def _prepare(data: Dataset, seed: int) -> tuple[Training, Arrays]:
-    inner = []
-    for split in inner_splits(data, seed):
-        fitted = data.take(split.train)
-        adjustment = _fit_on_controls(fitted)
-        inner.append((_sample(fitted, adjustment), _sample(data.take(split.test), adjustment)))
-    adjustment = _fit_on_controls(data)
-    return Training(_sample(data, adjustment), inner, data.n_classes, seed), adjustment
+def _without_absent_atlases(data: Dataset) -> Dataset:
+    """An atlas from a held-out site leaves the fold: a blank view selects nothing, and abstains."""
+    absent = {name for name, person in data.atlas_people.items() if person not in data.people}
+    if not absent:
+        return data
+    source = data.features
+    return replace(data, features=LazyFeatures(source, lambda n: source[n] * (n not in absent)))
+
+
+def _prepare(data: Dataset, seed: int, adjusted: Sequence[str]) -> tuple[Training, Arrays]:
+    def adjustment_of(fitted: Dataset) -> Arrays:
+        features = LazyFeatures(adjusted, fitted.features.__getitem__)
+        return fit_adjustment(features, fitted.covariates, fitted.labels == 0)
+
+    inner, rows = [], [(split.train, split.test) for split in inner_splits(data, seed)]
+    for train, test in rows:
+        fitted = data.take(train)
+        adjustment = adjustment_of(fitted)
+        inner.append((_sample(fitted, adjustment), _sample(data.take(test), adjustment)))
+    adjustment = adjustment_of(data)
+    return Training(_sample(data, adjustment), inner, rows, data.n_classes, seed), adjustment
 
 
 @one_blas_thread  # so that sums are rounded alike however many jobs run
-def _fit(method: Method, prepared: Callable[[], tuple[Training, Arrays]]) -> Arrays:
+def _fit(
+    method: Method, prepared: Callable[[], tuple[Training, Arrays]], members: Sequence[Classifier]
+) -> Arrays:
     training, adjustment = prepared()
-    fit = method.fit(training)
-    sharpness, _ = fit_sharpness(fit.inner_scores, training.held_out_labels)
-    unused = {f"slopes/{name}" for name in training.sample.features}
-    unused -= {f"slopes/{block.name}" for block in method.blocks}
-    own = {name: array for name, array in adjustment.items() if name not in unused}
-    return Classifier(method, fit.state, own, sharpness, fit.chosen).to_arrays()
-
-
-def _fit_on_controls(data: Dataset) -> Arrays:
-    controls = data.take(np.flatnonzero(data.labels == 0))
-    return fit_adjustment(controls.features, controls.covariates)
+    fits = [(Fit(m.state, m.held_out_scores, m.chosen), m.sharpness) for m in members]
+    fit, labels = method.fit(replace(training, members=fits)), training.held_out_labels
+    sharpness, _ = fit_sharpness(fit.inner_scores, labels)
+    own = for_blocks(adjustment, {block.name for block in method.blocks})
+    return Classifier(
+        method, fit.state, own, sharpness, fit.chosen, fit.inner_scores, labels
+    ).to_arrays()
 
 
 def _sample(data: Dataset, adjustment: Arrays) -> Sample:
-    return Sample(adjust(adjustment, data.features, data.covariates), data.labels)
+    return Sample(kept_if_small(adjust(adjustment, data.features, data.covariates)), data.labels)

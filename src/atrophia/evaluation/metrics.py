@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from scipy.special import ndtri
-from scipy.stats import rankdata
-from sklearn.metrics import roc_curve
 
 from atrophia.evaluation.folds import Outcome
 
@@ -20,6 +19,7 @@ TITLES = {
     "npv": "NPV",
     "f1": "F1",
 }
+_SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 _Z = float(ndtri(0.975))
 
 
@@ -39,24 +39,38 @@ class Estimate:
         )
 
 
-def summarise(outcomes: Sequence[Outcome], people: int) -> dict[str, Estimate]:
+def summarise(outcomes: Sequence[Outcome], people: float) -> dict[str, Estimate]:
     """Counts are pooled over folds. AUC is averaged, as scores do not compare between folds.
 
     With two classes the last is positive. With more, each is taken against the rest and averaged.
-    `people` counts everyone in a fold, training and test.
+    `people` counts everyone in a fold, training and test; it is infinite for a model that is
+    judged as it stands, on people of another study.
     """
     matrices = np.array([confusion(outcome) for outcome in outcomes])
     total, folds = matrices.sum(axis=0), len(outcomes)
-    aucs = np.array([mean_auc(outcome.labels, outcome.probabilities) for outcome in outcomes])
-    values = {"auc": aucs.mean(), **_rates(total)}
+    aucs = fold_aucs(outcomes)
+    values = {"auc": known_average(aucs), **rates(total)}
     # The jackknife gives each fold a value even where the fold alone leaves a rate undefined.
-    without = [_rates(total - matrix) for matrix in matrices]
+    without = [rates(total - matrix) for matrix in matrices]
     by_fold = {name: (folds - 1) * np.array([w[name] for w in without]) for name in without[0]}
     by_fold["auc"] = aucs
-    # Nadeau and Bengio (2003): the variance of the mean is this share of one fold's.
-    share = 1 / folds + total.sum() / folds / (people - total.sum() / folds)
-    sizes = _sample_sizes(total / folds)
+    share, sizes = variance_share(outcomes, people), _sample_sizes(total / folds)
     return {name: _estimate(values[name], by_fold[name], sizes[name], share) for name in TITLES}
+
+
+def variance_share(outcomes: Sequence[Outcome], people: float) -> float:
+    """Nadeau and Bengio (2003): the variance of the mean is this share of one fold's."""
+    tested = np.mean([len(outcome.labels) for outcome in outcomes])
+    return float(1 / len(outcomes) + tested / (people - tested))
+
+
+def fold_aucs(outcomes: Sequence[Outcome]) -> np.ndarray:
+    """NaN for a fold that lacks a class, as a held-out site may."""
+    return np.array([mean_auc(outcome.labels, outcome.probabilities) for outcome in outcomes])
+
+
+def known_average(values: np.ndarray) -> float:
+    return float(np.nanmean(values)) if np.isfinite(values).any() else np.nan
 
 
 def confusion(outcome: Outcome) -> np.ndarray:
@@ -72,22 +86,30 @@ def positive_classes(n_classes: int) -> list[int]:
 def mean_auc(labels: np.ndarray, probabilities: np.ndarray) -> float:
     areas = []
     for positive in positive_classes(probabilities.shape[1]):
-        ranks = rankdata(probabilities[:, positive])[labels == positive]
-        others = len(labels) - len(ranks)
-        areas.append((ranks.mean() - (len(ranks) + 1) / 2) / others if others else np.nan)
+        own, others = (probabilities[(labels == positive) == flag, positive] for flag in (1, 0))
+        below = sum(np.searchsorted(np.sort(others), own, side).sum() for side in _SIDES) / 2
+        areas.append(below / (len(own) * len(others)) if len(own) * len(others) else np.nan)
     return float(np.mean(areas))
 
 
-def mean_roc(outcomes: Sequence[Outcome], false_rates: np.ndarray) -> np.ndarray:
-    """The true positive rate at each false one, averaged as AUC is, so that AUC is its area."""
-    curves = []
-    for outcome in outcomes:
-        for positive in positive_classes(outcome.probabilities.shape[1]):
-            false, true, _ = roc_curve(
-                outcome.labels == positive, outcome.probabilities[:, positive]
-            )
-            curves.append(np.interp(false_rates, false, true))
-    return np.mean(curves, axis=0)
+def roc(members: np.ndarray, scores: np.ndarray, false_rates: np.ndarray) -> np.ndarray:
+    """The true positive rate at each false one."""
+    from sklearn.metrics import roc_curve
+
+    return np.interp(false_rates, *roc_curve(members, scores)[:2])
+
+
+def mean_roc(
+    outcomes: Sequence[Outcome], false_rates: np.ndarray, positives: Sequence[int] = ()
+) -> np.ndarray:
+    """Averaged over folds and classes as AUC is, so that AUC is its area."""
+    curves = [
+        roc(outcome.labels == positive, outcome.probabilities[:, positive], false_rates)
+        for outcome, auc in zip(outcomes, fold_aucs(outcomes), strict=True)
+        if np.isfinite(auc)
+        for positive in positives or positive_classes(outcome.probabilities.shape[1])
+    ]
+    return np.mean(curves or [false_rates], axis=0)
 
 
 def _fractions(matrix: np.ndarray) -> dict[str, tuple[np.ndarray, np.ndarray]]:
@@ -109,7 +131,7 @@ def _fractions(matrix: np.ndarray) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     }
 
 
-def _rates(matrix: np.ndarray) -> dict[str, float]:
+def rates(matrix: np.ndarray) -> dict[str, float]:
     return {
         name: float(np.mean(top / bottom)) if bottom.all() else np.nan
         for name, (top, bottom) in _fractions(matrix).items()

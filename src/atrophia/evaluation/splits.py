@@ -4,23 +4,28 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.model_selection import StratifiedKFold
 
 from atrophia.errors import InputError
 from atrophia.evaluation.dataset import Dataset
 
 INNER_FOLDS = 3
-MOST_REPEATS = 10_000
+MOST_REPEATS = MOST_PERMUTATIONS = 10_000
 
 
 @dataclass(frozen=True)
 class Design:
-    """`folds`-fold cross-validation or, if `holdout` is given, that share held out; repeated."""
+    """`folds`-fold cross-validation or, if `holdout` is given, that share held out; repeated.
+
+    `by_site` holds out each site in turn instead. Each of the `permutations` repeats all of it with
+    the labels shuffled.
+    """
 
     folds: int = 10
     repeats: int = 1
     holdout: float | None = None
     seed: int = 0
+    by_site: bool = False
+    permutations: int = 0
 
     def __post_init__(self) -> None:
         if self.folds < 2:
@@ -29,8 +34,24 @@ class Design:
             raise InputError(f"--repeats is {self.repeats}. Give 1 to {MOST_REPEATS:,}.")
         if self.holdout is not None and not 0 < self.holdout < 1:
             raise InputError(f"--holdout is {self.holdout:g}. Give a share, such as 0.3.")
+        if self.by_site and (self.holdout or self.repeats > 1):
+            raise InputError("--leave-site-out makes its own splits. Drop --holdout and --repeats.")
+        if not 0 <= self.permutations <= MOST_PERMUTATIONS:
+            raise InputError(
+                f"--permutations is {self.permutations}. Give 0 to {MOST_PERMUTATIONS:,}."
+            )
         if not 0 <= self.seed < 2**32:
             raise InputError(f"--seed is {self.seed}. Give 0 to {2**32 - 1}.")
+
+    def describe(self) -> str:
+        if self.by_site:
+            return "leaving out each site in turn"
+        if self.holdout:
+            plural = "s" * (self.repeats > 1)
+            return f"{self.repeats} random split{plural} with {100 * self.holdout:g}% held out"
+        return f"{self.folds}-fold cross-validation" + f", repeated {self.repeats} times" * (
+            self.repeats > 1
+        )
 
 
 @dataclass(frozen=True)
@@ -39,14 +60,19 @@ class Split:
     test: np.ndarray  # the first visit of each test person
     repeat: int = 0
     fold: int = 0
+    number: int = 0  # among all repeats
 
 
 def outer_splits(data: Dataset, design: Design) -> list[Split]:
     """Stratified by each person's first label."""
+    from sklearn.model_selection import StratifiedKFold
+
+    if design.by_site:
+        return _site_splits(data)
     rows = data.scorable
-    labels = data.labels[rows]
+    labels, people = data.labels[rows], np.unique(data.people, return_inverse=True)[1]
     random = np.random.RandomState(design.seed)
-    splits = []
+    splits: list[Split] = []
     for repeat in range(design.repeats):
         if design.holdout is None:
             folds = StratifiedKFold(design.folds, shuffle=True, random_state=random)
@@ -55,8 +81,8 @@ def outer_splits(data: Dataset, design: Design) -> list[Split]:
             classes = [random.permutation(rows[labels == label]) for label in range(data.n_classes)]
             tests = [np.sort(np.concatenate([c[: _held_out(len(c), design)] for c in classes]))]
         for fold, test in enumerate(tests):
-            train = np.flatnonzero(~np.isin(data.people, data.people[test]))
-            splits.append(Split(train, test, repeat, fold))
+            train = np.flatnonzero(~np.isin(people, people[test]))
+            splits.append(Split(train, test, repeat, fold, len(splits)))
     return splits
 
 
@@ -72,13 +98,33 @@ def require_enough_people(data: Dataset, classes: Sequence[str], design: Design 
         fewest = INNER_FOLDS + (design is not None)
         if size < fewest:
             raise InputError(f"{has}; it needs {fewest}. Add people, or leave it out of --classes.")
-        if design is None:
+        if design is None or design.by_site:
             continue
         if design.holdout is None and size < design.folds:
             raise InputError(f"{has}, too few for {design.folds} folds. Pass --folds {size}.")
         if size - _held_out(size, design) < INNER_FOLDS:
             advice = "a smaller --holdout" if design.holdout else f"--folds {size}"
             raise InputError(f"{has}, which leaves under {INNER_FOLDS} to train on. Pass {advice}.")
+    for split in _site_splits(data) if design and design.by_site else ():
+        left = np.bincount(
+            data.labels[np.intersect1d(split.train, data.scorable)], None, len(sizes)
+        )
+        if left.min() < INNER_FOLDS:
+            raise InputError(
+                f'Without site "{data.traits["site"][split.test[0]]}", class '
+                f'"{classes[int(left.argmin())]}" has {left.min()} people to train on; it needs '
+                f"{INNER_FOLDS}. Site and diagnosis cannot be told apart in this cohort."
+            )
+
+
+def _site_splits(data: Dataset) -> list[Split]:
+    """Anyone with a scan from the held-out site leaves training, an atlas too."""
+    sites, rows = data.traits["site"], data.scorable
+    splits = []
+    for fold, site in enumerate(np.unique(sites[rows])):
+        train = np.flatnonzero(~np.isin(data.people, data.people[sites == site]))
+        splits.append(Split(train, rows[sites[rows] == site], 0, fold, fold))
+    return splits
 
 
 def _held_out(size: int, design: Design) -> int:

@@ -2,21 +2,26 @@
 
 import json
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from atrophia.errors import InputError
 from atrophia.io.arrays import DAMAGE, Arrays, nest, read_arrays, under, write_arrays
-from atrophia.measures.store import Donor, Reference
+from atrophia.io.files import unpacked_bytes
+from atrophia.measures.catalogue import BLOCKS
+from atrophia.measures.store import Donor, Reference, References
 from atrophia.methods.classifier import Classifier
+from atrophia.methods.declaration import Available, Method
 from atrophia.methods.registry import METHODS
 
 FORMAT = 1
 _KIND = "atrophia model"
 _HEADER = "model.json"
 _MOST_BYTES = 4 * 2**30
+_PLAIN = ("family", "target", "covariates", "clinical", "inputs", "measures", "training", "figures")
+_GROUPS = ("columns", "norms", "ranges", "seen")
 
 
 @dataclass(frozen=True)
@@ -25,33 +30,47 @@ class Model:
     classifier: Classifier
     target: str
     classes: tuple[str, ...]
-    #: Each covariate's categories in training, or None for a number.
+    #: The label table's columns that it corrects for, and those that are features: each one's
+    #: categories in training, or None for a number.
     covariates: Mapping[str, list[str] | None]
+    clinical: Mapping[str, list[str] | None]
+    #: The columns of the region table in training.
+    inputs: Sequence[str]
     #: For each block, the columns that the classifier takes, in order.
     columns: Arrays
-    references: Mapping[str, Reference]
+    references: References
     #: The version of every measure that its features rest on.
     measures: Mapping[str, int]
-    #: How it came about: people in each class, the source of their labels, seed, library versions.
+    #: How it came about: the people in each class, the source of their measures, and so on.
     training: Mapping[str, Any]
+    #: Its held-out `metrics`, and the `design` that gave them.
+    figures: Mapping[str, Any]
+    #: The controls' regions by age; each block's range; digests of training scans, rows and IDs.
+    norms: Arrays
+    ranges: Arrays
+    seen: Arrays
+
+    @property
+    def method(self) -> Method:
+        return self.classifier.method
 
 
 def save_model(model: Model, path: Path) -> None:
-    classifier = model.classifier
     header = {
         "kind": _KIND,
         "format": FORMAT,
-        "family": model.family,
-        "method": classifier.method.name,
-        "target": model.target,
+        "method": model.method.name,
+        "members": [member.name for member in model.method.members],
+        "blocks": {
+            m.name: [b.key for b in m.blocks] for m in (*model.method.members, model.method)
+        },
         "classes": model.classes,
-        "covariates": model.covariates,
         "references": {name: each.donors for name, each in model.references.items()},
-        "measures": model.measures,
-        "training": model.training,
+        **{name: getattr(model, name) for name in _PLAIN},
     }
     references = nest(**{name: each.arrays for name, each in model.references.items()})
-    arrays = {**classifier.to_arrays(), **nest(columns=model.columns, references=references)}
+    arrays = nest(references=references, **{name: getattr(model, name) for name in _GROUPS})
+    arrays |= model.classifier.for_saving().to_arrays()
     write_arrays(path, arrays, {_HEADER: json.dumps(header, indent=2)})
 
 
@@ -67,39 +86,45 @@ def load_model(path: Path) -> Model:
             name: Reference.of(map(Donor._make, donors), **under(arrays, f"references/{name}"))
             for name, donors in header["references"].items()
         }
-        methods = {each.name: each for each in METHODS[header["family"]].build(references)}
-        method = methods[header["method"]]
+
+        def built(family: str, name: str, *members: Method) -> Method:
+            blocks = {
+                BLOCKS[key].name: BLOCKS[key] for key in header["blocks"][name] if key in BLOCKS
+            }
+            methods = METHODS[family].build(Available(blocks, references, members))
+            return {method.name: method for method in methods}[name]
+
+        members = (built(name, name) for name in header["members"])
+        method = built(header["family"], header["method"], *members)
+        groups: dict[str, Any] = {name: under(arrays, name) for name in _GROUPS}
+        groups["columns"] = {block.name: groups["columns"][block.name] for block in method.blocks}
         return Model(
-            header["family"],
-            Classifier.from_arrays(method, arrays),
-            header["target"],
-            tuple(header["classes"]),
-            header["covariates"],
-            {block.name: arrays[f"columns/{block.name}"] for block in method.blocks},
-            references,
-            header["measures"],
-            header["training"],
+            classifier=Classifier.from_arrays(method, arrays),
+            classes=tuple(header["classes"]),
+            references=references,
+            **groups,
+            **{name: header[name] for name in _PLAIN},
         )
     except InputError:
         raise
-    except (*DAMAGE, TypeError) as error:
+    except (*DAMAGE, TypeError, IndexError) as error:
         raise InputError(
             f"{path}: not an Atrophia model, or damaged. Copy or train it again."
         ) from error
 
 
 def _read_header(path: Path) -> dict[str, Any]:
+    if unpacked_bytes(path) > _MOST_BYTES:
+        raise InputError(
+            f"{path}: unpacks to over {_MOST_BYTES // 2**30} GB, the limit for a model."
+        )
     with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > _MOST_BYTES:
-            raise InputError(
-                f"{path}: unpacks to over {_MOST_BYTES // 2**30} GB, the limit for a model."
-            )
         header = json.loads(archive.read(_HEADER))
     if header["kind"] != _KIND:
         raise ValueError(header["kind"])
-    if header["format"] > FORMAT or header["family"] not in METHODS:
+    if header["format"] > FORMAT or not {header["family"], *header["members"]} <= set(METHODS):
         raise InputError(
             f"{path}: made by a newer Atrophia (format {header['format']}, method "
-            f'"{header["method"]}"). Upgrade to open it.'
+            f'"{header.get("method")}"). Upgrade to open it.'
         )
     return header

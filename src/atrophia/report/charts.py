@@ -1,5 +1,6 @@
 """Plotly figures, as the plain dictionaries that plotly.js takes."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import astuple
 from itertools import cycle
 from typing import Any
@@ -7,20 +8,22 @@ from typing import Any
 import numpy as np
 
 from atrophia.evaluation.metrics import TITLES, Estimate, mean_roc
+from atrophia.evaluation.subgroups import calibration_curve
 from atrophia.methods.declaration import Family
-from atrophia.workflows.evaluate import Results
+from atrophia.report.rendering import PALETTE
+from atrophia.workflows.results import Results
 
-#: Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
-PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
+FALSE_RATES = np.linspace(0, 1, 201)
 _COMPARED = ("auc", "balanced_accuracy", "sensitivity", "specificity")
+_MORE_COLOURS = ("#332288", "#882255", "#999933")
 _UNIT = [-0.02, 1.02]
-_CORNER = {"x": 0.97, "y": 0.04, "xanchor": "right"}
+_CORNER = {"x": 0.97, "y": 0.04, "xanchor": "right", "bgcolor": "rgba(255,255,255,0.7)"}
 
 
 def chart(traces: list[dict[str, Any]], **layout: Any) -> dict[str, Any]:
     common = {
         "font": {"family": "system-ui, sans-serif", "size": 13, "color": "#1f2933"},
-        "margin": {"l": 60, "r": 15, "t": 10, "b": 60},
+        "margin": {"l": 60, "r": 15, "t": 10, "b": 55},
         "showlegend": True,
         "height": 380,
     }
@@ -29,7 +32,7 @@ def chart(traces: list[dict[str, Any]], **layout: Any) -> dict[str, Any]:
 
 def axis(title: str = "", **style: Any) -> dict[str, Any]:
     return {
-        "title": {"text": title},
+        "title": {"text": title, "standoff": 8},
         "gridcolor": "#e8eaed",
         "zeroline": False,
         "fixedrange": True,
@@ -38,34 +41,51 @@ def axis(title: str = "", **style: Any) -> dict[str, Any]:
 
 
 def method_colours(results: Results) -> dict[str, str]:
-    return dict(zip(results.analysis.families, cycle(PALETTE)))
+    """Fusion is black."""
+    black, others = PALETTE[6], cycle(PALETTE[:6] + PALETTE[7:] + _MORE_COLOURS)
+    return {name: black if name == "fusion" else next(others) for name in results.analysis.families}
+
+
+def lines(x: np.ndarray, curves: Mapping[str, np.ndarray], across: str, up: str) -> dict[str, Any]:
+    traces = [
+        _line(x, y, name, colour) for (name, y), colour in zip(curves.items(), cycle(PALETTE))
+    ]
+    return chart(traces, xaxis=axis(across), yaxis=axis(up, range=_UNIT), legend=_CORNER)
+
+
+def roc_curves(
+    curves: Mapping[str, np.ndarray], colours: Iterable[str] = PALETTE
+) -> dict[str, Any]:
+    traces = [
+        _line(np.r_[0, FALSE_RATES], np.r_[0, curve], name, colour)
+        for (name, curve), colour in zip(curves.items(), cycle(colours))
+    ]
+    return _on_unit_square(traces, "1 − specificity", "Sensitivity")
 
 
 def roc_chart(results: Results) -> dict[str, Any]:
-    rates = np.linspace(0, 1, 201)
-    chance = {"color": "#9aa5b1", "dash": "dot", "width": 1}
-    traces = [{"x": [0, 1], "y": [0, 1], "mode": "lines", "line": chance, "showlegend": False}]
-    for name, colour in method_colours(results).items():
-        traces.append({
-            "x": [0, *rates.round(4)],
-            "y": [0, *mean_roc(results.pooled[name], rates).round(4)],
-            "mode": "lines",
-            "line": {"color": colour, "width": 2.5},
-            "name": f"{name}, AUC {results.metrics[name]['auc'].value:.2f}",
-        })  # fmt: skip
-    across, up = axis("1 − specificity", range=_UNIT), axis("Sensitivity", range=_UNIT)
-    return chart(traces, xaxis=across, yaxis=up, legend=_CORNER)
+    curves = {
+        f"{name}, AUC {str(results.metrics[name]['auc']).split()[0]}": mean_roc(own, FALSE_RATES)
+        for name, own in results.pooled.items()
+    }
+    return roc_curves(curves, method_colours(results).values())
+
+
+def calibration_chart(results: Results) -> dict[str, Any]:
+    """The other methods show when their names are clicked."""
+    traces = [
+        _line(*calibration_curve(results.people[name]), name, colour)
+        | {"mode": "lines+markers", "visible": name == results.leader or "legendonly"}
+        for name, colour in method_colours(results).items()
+    ]
+    return _on_unit_square(traces, "Stated probability", "Observed share")
 
 
 def interval_chart(results: Results) -> dict[str, Any]:
     titles = [TITLES[key].replace(" ", "<br>") for key in _COMPARED]
-    return _intervals(
-        titles,
-        {
-            name: [results.metrics[name][key] for key in _COMPARED]
-            for name in results.analysis.families
-        },
-    )
+    colours = method_colours(results)
+    series = {name: [results.metrics[name][key] for key in _COMPARED] for name in colours}
+    return _intervals(titles, series, colours=colours.values())
 
 
 def member_chart(results: Results, family: Family) -> dict[str, Any]:
@@ -78,12 +98,27 @@ def member_chart(results: Results, family: Family) -> dict[str, Any]:
     )
 
 
+def _line(x: np.ndarray, y: np.ndarray, name: str, colour: str) -> dict[str, Any]:
+    points = {"x": x.round(4).tolist(), "y": y.round(4).tolist()}
+    return points | {"mode": "lines", "line": {"color": colour, "width": 2.2}, "name": name}
+
+
+def _on_unit_square(traces: list[dict[str, Any]], across: str, up: str) -> dict[str, Any]:
+    chance = {"color": "#9aa5b1", "dash": "dot", "width": 1}
+    diagonal = {"x": [0, 1], "y": [0, 1], "mode": "lines", "line": chance, "showlegend": False}
+    axes = {"xaxis": axis(across, range=_UNIT), "yaxis": axis(up, range=_UNIT)}
+    return chart([diagonal, *traces], legend=_CORNER, **axes)
+
+
 def _intervals(
-    ticks: list[str], series: dict[str, list[Estimate]], across: str = ""
+    ticks: list[str],
+    series: dict[str, list[Estimate]],
+    across: str = "",
+    colours: Iterable[str] = PALETTE,
 ) -> dict[str, Any]:
     traces = []
-    for (name, estimates), colour in zip(series.items(), cycle(PALETTE)):
-        values, lows, highs = np.array([astuple(estimate) for estimate in estimates]).T
+    for (name, estimates), colour in zip(series.items(), cycle(colours)):
+        values, lows, highs = np.array([astuple(estimate) for estimate in estimates], float).T
         bars = {"array": (highs - values).tolist(), "arrayminus": (values - lows).tolist()}
         traces.append({
             "x": ticks,

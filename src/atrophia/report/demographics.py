@@ -1,18 +1,19 @@
 """The table that describes the cohort, a column a class."""
 
 from collections.abc import Callable
-from contextlib import suppress
 
+import numpy as np
 import pandas as pd
 
-from atrophia.anatomy import HEAD_SIZE, HIPPOCAMPI, STRUCTURES
-from atrophia.errors import InputError
-from atrophia.io.labels import AGE_COLUMNS, SEX_COLUMNS
-from atrophia.io.tables import numbers
-from atrophia.measures.regions import REGIONS, named
+from atrophia.anatomy import HEAD_SIZE
 from atrophia.workflows.analysis import Analysis
 
 _MOST_CATEGORIES = 6
+_VOLUMES = {
+    "Intracranial volume, ml": [HEAD_SIZE],
+    "Grey matter, ml": ["GreyMatterVol"],
+    "Both hippocampi, ml": ["Left-Hippocampus", "Right-Hippocampus"],
+}
 
 
 def cohort_table(analysis: Analysis) -> dict[str, list[str]]:
@@ -25,24 +26,19 @@ def cohort_table(analysis: Analysis) -> dict[str, list[str]]:
         return [describe(values[labels == label]) for label in range(len(cohort.classes))]
 
     table = {"People": by_class(pd.Series(labels), lambda group: str(len(group)))}
-    columns = {name: pd.Series(values[rows]) for name, values in cohort.data.covariates.items()}
-    for names, read in ((AGE_COLUMNS, numbers), (SEX_COLUMNS, pd.Series)):
-        with suppress(InputError):  # an unreadable column that nobody asked for is just not shown
-            if (column := cohort.table.recognised(names)) is not None:
-                columns[str(column.name)] = read(column.iloc[scans])
+    columns = dict(cohort.data.traits)
+    for name, own in cohort.data.covariates.items():
+        if not any(np.array_equal(own, trait) for trait in cohort.data.traits.values()):
+            columns[name] = own
     for name, column in columns.items():
         table[name[:1].upper() + name[1:]] = by_class(
-            column, _spread if column.dtype == float else _counts
+            pd.Series(column[rows]), _spread if column.dtype == float else _counts
         )
-    records = [processed.records[index] for index in scans]
-    if not records[0].slice:
-        volumes = (
-            pd.DataFrame([named(r.measures(processed.store)[REGIONS]) for r in records]) / 1000
-        )
-        hippocampi = volumes[[STRUCTURES[number] for number in HIPPOCAMPI]].sum(axis=1)
-        table["Intracranial volume, ml"] = by_class(volumes[HEAD_SIZE], _spread)
-        table["Grey matter, ml"] = by_class(volumes["GreyMatterVol"], _spread)
-        table["Both hippocampi, ml"] = by_class(hippocampi, _spread)
+    if not processed.records[scans[0]].slice:
+        volumes = processed.regions.values.iloc[scans].reset_index(drop=True) / 1000
+        for title, names in _VOLUMES.items():
+            if set(names) <= set(volumes):
+                table[title] = by_class(volumes[names].sum(axis=1, skipna=False), _spread)
     return table
 
 

@@ -1,98 +1,129 @@
 """report.html: one page that needs no network and no other file."""
 
-import base64
 from collections import Counter, defaultdict
-from datetime import date
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from plotly.offline import get_plotlyjs
 
-from atrophia.evaluation.metrics import TITLES, confusion
+from atrophia.evaluation.metrics import confusion
 from atrophia.io.files import write_bytes
-from atrophia.measures.features import Block
+from atrophia.io.scans import Kind
+from atrophia.measures.blocks import Block
+from atrophia.measures.pet import PET_SETTINGS, UPTAKE
 from atrophia.measures.picture import OUTLINES, PICTURE
 from atrophia.measures.template import TEMPLATE
+from atrophia.methods.calibration import COVERAGE
 from atrophia.methods.declaration import Family
 from atrophia.methods.registry import METHODS
-from atrophia.report.charts import PALETTE, interval_chart, member_chart, method_colours, roc_chart
+from atrophia.report import charts
 from atrophia.report.demographics import cohort_table
+from atrophia.report.gdca import gdca_section
+from atrophia.report.hippocampus import hippocampus_section
+from atrophia.report.kda import kda_section
+from atrophia.report.online import online_section
+from atrophia.report.rendering import render
 from atrophia.report.vcma import atlas_pictures, selected_regions, vcma_charts
-from atrophia.report.weights import draw_weights
-from atrophia.workflows.evaluate import Results
-from atrophia.workflows.records import Processed, Status
+from atrophia.report.weights import draw_weights, mean_weights
+from atrophia.workflows.analysis import BASELINES
+from atrophia.workflows.records import Processed, Record, Status
+from atrophia.workflows.results import Results
 
-MOST_PICTURES = 60
+MOST_PICTURES, MOST_LISTED = 60, 500
+_SECTIONS = (hippocampus_section, kda_section, gdca_section, online_section)
 
 
 def write_report(results: Results, out: Path) -> None:
-    pages = Environment(
-        loader=PackageLoader("atrophia.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    pages.filters["jpeg"] = lambda data: f"data:image/jpeg;base64,{base64.b64encode(data).decode()}"
+    from plotly.offline import get_plotlyjs
+
     analysis = results.analysis
-    records = analysis.processed.records
+    records, references = analysis.processed.records, analysis.processed.store.references
     families = [METHODS[name] for name in analysis.families]
-    charts = {
-        "roc": roc_chart(results),
-        "intervals": interval_chart(results),
+    sections = [section for make in _SECTIONS if (section := make(results))]
+    drawn = {
+        "roc": charts.roc_chart(results),
+        "intervals": charts.interval_chart(results),
+        "calibration": charts.calibration_chart(results),
         **vcma_charts(results),
+        **{
+            family.name: charts.member_chart(results, family)
+            for family in families
+            if family.varies
+        },
+        **{f"{s.name}-{n}": f.chart for s in sections for n, f in enumerate(s.figures) if f.chart},
     }
-    charts |= {family.name: member_chart(results, family) for family in families if family.varies}
-    page = pages.get_template("report.html").render(
+    page = render(
+        "report.html",
         results=results,
         summary=results.to_dict(),
         cohort=analysis.cohort,
         study_name=analysis.cohort.study.path.resolve().name,
-        today=date.today().isoformat(),
+        kind=analysis.cohort.study.kind.name,
         cohort_table=cohort_table(analysis),
-        metric_titles=TITLES,
         methods=[_describe(family, results) for family in families],
-        charts=charts,
+        baselines={
+            b.name: f"{b.title.capitalize()} alone"
+            for b in BASELINES
+            if b.name in results.baselines
+        },
+        blocks={block.name for method in analysis.methods for block in method.blocks},
+        sections=sections,
+        charts=drawn,
+        coverage=COVERAGE,
         atlases=atlas_pictures(results),
         selected=selected_regions(results) if "vcma" in analysis.families else None,
-        palette=PALETTE,
-        space=str(analysis.processed.store.references[TEMPLATE].arrays["space"]),
+        space=str(references[TEMPLATE].arrays["space"]),
+        pet={name: value.item() for name, value in references[PET_SETTINGS].arrays.items()},
+        origins=analysis.processed.regions.sources,
         sources={record.source for record in records if record.usable},
         statuses=Counter(record.status for record in records),
         flagged=[record for record in records if record.status != Status.PASSED],
+        most_listed=MOST_LISTED,
         pictures=_pictures(analysis.processed),
+        pet_pictures=_pet_pictures(analysis.processed),
         outlines=OUTLINES,
         plotly=get_plotlyjs(),
     )
-    write_bytes(out / "report.html", page.encode())
+    write_bytes(out / "report.html", page)
 
 
 def _describe(family: Family, results: Results) -> dict[str, Any]:
     outcomes, methods = results.pooled[family.name], results.analysis.families[family.name]
     by_title: dict[str, dict[Block, np.ndarray]] = defaultdict(dict)
-    for block in () if family.varies else methods[0].blocks:
-        # Each fold counts alike, however strongly its search regularised it.
-        by_fold = [outcome.weights[block.name] for outcome in outcomes]
-        by_title[block.title][block] = np.mean(
-            [w / (np.linalg.norm(w) or 1) for w in by_fold], axis=0
-        )
+    for block, weights in ({} if family.varies else mean_weights(methods[0], outcomes)).items():
+        if not block.drape:  # those are in 3D, in their method's section
+            by_title[block.title][block] = weights
     return {
         "name": family.name,
+        "family": family,
+        "summary": family.summary.format(
+            blocks=" and ".join(dict.fromkeys(b.title for b in methods[0].blocks))
+        ),
         "title": family.title,
         "varies": family.varies,
-        "colour": method_colours(results)[family.name],
+        "colour": charts.method_colours(results)[family.name],
         "metrics": results.metrics[family.name],
         "confusion": np.sum([confusion(outcome) for outcome in outcomes], axis=0).tolist(),
         "maps": [draw_weights(weights, results.analysis) for weights in by_title.values()],
+        "shares": {
+            m.name: np.mean([o.chosen[m.name] for o in outcomes]) for m in methods[0].members
+        },
     }
 
 
-def _pictures(processed: Processed) -> list[tuple[Any, bytes]]:
+def _pictures(processed: Processed) -> list[tuple[Record, bytes]]:
     """Flagged scans first, then the others from the least like the template."""
-    drawn = [record for record in processed.records if not record.error]
+    drawn = [r for r in processed.records if r.scan.kind == Kind.T1 and not r.error]
     drawn.sort(key=lambda r: (list(Status).index(r.status), r.checks["template_correlation"]))
     return [
         (r, r.measures(processed.store)[PICTURE]["jpeg"].tobytes()) for r in drawn[:MOST_PICTURES]
+    ]
+
+
+def _pet_pictures(processed: Processed) -> list[tuple[Record, bytes]]:
+    """From the worst match."""
+    drawn = [record for record in processed.records if "pet_correlation" in record.checks]
+    drawn.sort(key=lambda record: record.checks["pet_correlation"])
+    return [
+        (r, r.measures(processed.store)[UPTAKE]["jpeg"].tobytes()) for r in drawn[:MOST_PICTURES]
     ]

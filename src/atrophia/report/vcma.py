@@ -8,12 +8,12 @@ import numpy as np
 
 from atrophia.evaluation.folds import Outcome
 from atrophia.imaging.pictures import cut, enlarged, strip
-from atrophia.measures.features import Block
-from atrophia.measures.template import TEMPLATE
+from atrophia.measures.blocks import Block
 from atrophia.methods.vcma.selection import LAMBDAS
-from atrophia.report.charts import PALETTE, axis, chart, method_colours
+from atrophia.report.charts import axis, chart, method_colours
+from atrophia.report.rendering import PALETTE
 from atrophia.report.weights import draw_weights
-from atrophia.workflows.evaluate import Results
+from atrophia.workflows.results import Results
 
 _CORONAL_MM = -16
 _SHADES = [[0, "#ffffff"], [1, PALETTE[0]]]
@@ -22,8 +22,8 @@ _SHADES = [[0, "#ffffff"], [1, PALETTE[0]]]
 def atlas_pictures(results: Results) -> list[tuple[str, bytes]]:
     """Whose brain each atlas is, and a slice of it."""
     pictures = []
-    for name, reference in results.analysis.processed.store.references.items():
-        if name != TEMPLATE:
+    for reference in results.analysis.processed.store.references.values():
+        if "from_template" in reference.arrays:
             atlas = reference.arrays
             image, origin = atlas["image"], atlas["voxel_to_world"][1, 3]
             where = (
@@ -39,7 +39,7 @@ def atlas_pictures(results: Results) -> list[tuple[str, bytes]]:
 def selected_regions(results: Results) -> Any:
     """For each voxel, the share of folds and atlases in which it was in a selected region."""
     (method,) = results.analysis.families["vcma"]
-    outcomes = results.outcomes["vcma"]
+    outcomes = [outcome for outcome in results.outcomes["vcma"] if outcome.details]
     shares: dict[Block, Any] = {
         block: np.mean(
             [o.details[f"selected/{block.name}"] for o in outcomes], axis=0, dtype=np.float32
@@ -52,7 +52,7 @@ def selected_regions(results: Results) -> Any:
 def vcma_charts(results: Results) -> dict[str, Any]:
     charts = {}
     if "vcma" in results.outcomes:
-        details = [outcome.details for outcome in results.outcomes["vcma"]]
+        details = [outcome.details for outcome in results.outcomes["vcma"] if outcome.details]
         charts["convergence"] = _convergence([each["objective"] for each in details[:10]])
         grid = np.mean([each["grid_accuracy"] for each in details], axis=0).reshape(
             len(LAMBDAS), -1
@@ -62,7 +62,7 @@ def vcma_charts(results: Results) -> dict[str, Any]:
         matrix = np.mean([each["atlas_correlation"] for each in details], axis=0)
         charts["correlation"] = _heatmap(matrix, list(range(1, len(matrix) + 1)), "Atlas", "Atlas")
     clouds = {
-        name: kappa_error(results.outcomes[name])
+        name: kappa_error([outcome for outcome in results.outcomes[name] if outcome.details])
         for name in ("vcma", "lasso", "subspaces")
         if name in results.outcomes
     }

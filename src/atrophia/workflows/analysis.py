@@ -1,53 +1,49 @@
 """What `evaluate` and `train` share: from a study and a question to a cohort's features."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from atrophia.errors import InputError
 from atrophia.evaluation.fitting import Fitter
 from atrophia.evaluation.splits import Design, require_enough_people
+from atrophia.io.scans import Kind
 from atrophia.io.study import Study
 from atrophia.measures.atlases import atlas_name
-from atrophia.measures.store import Store
-from atrophia.methods.declaration import Family, Method
-from atrophia.methods.registry import METHODS
+from atrophia.measures.pet import PET_SETTINGS
+from atrophia.measures.table_blocks import (
+    CLINICAL,
+    DEMOGRAPHICS,
+    HIPPOCAMPAL_VOLUME,
+    SITE,
+    TABLE_BLOCKS,
+)
+from atrophia.methods.baselines import logistic
+from atrophia.methods.declaration import Method
 from atrophia.models.file import load_model
-from atrophia.workflows.atlases import MOST_ATLASES, TooFewPeople, choose_atlases
+from atrophia.workflows import features
+from atrophia.workflows.atlases import TooFewPeople, choose_atlases
+from atrophia.workflows.choice import Choice
 from atrophia.workflows.cohort import (
     Cohort,
-    add_features,
+    Question,
+    keep_matched,
     keep_usable,
     label_scans,
     require_enough_controls,
 )
-from atrophia.workflows.output import STORE
 from atrophia.workflows.parallel import Workers
-from atrophia.workflows.process import measure_more, process_study
+from atrophia.workflows.process import Processing, measure_more, process_study
 from atrophia.workflows.records import Processed
 
+#: What every method is compared with, where the study has it.
+BASELINES = (DEMOGRAPHICS, HIPPOCAMPAL_VOLUME, SITE)
 _MOST_NAMED = 10
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Question:
-    """Which column to predict, and with what."""
-
-    target: str
-    classes: Sequence[str] | None = None
-    methods: Sequence[str] | None = None
-    covariates: Sequence[str] = ()
-    #: How many atlases to choose, or a model whose atlases to reuse.
-    atlases: int | Path = 10
-
-    def __post_init__(self) -> None:
-        if isinstance(self.atlases, int) and not 1 <= self.atlases <= MOST_ATLASES:
-            raise InputError(
-                f"--atlases is {self.atlases}. Give 1 to {MOST_ATLASES}, or a model file."
-            )
 
 
 @dataclass(frozen=True)
@@ -63,90 +59,90 @@ class Analysis:
     def methods(self) -> list[Method]:
         return [method for methods in self.families.values() for method in methods]
 
-    def fitter(self, seed: int) -> Fitter:
-        return Fitter.stored(self.methods, self.cohort.data, seed, self.processed.store)
+    @property
+    def baselines(self) -> list[Method]:
+        return [logistic(b.name, b) for b in BASELINES if b.name in self.cohort.data.features]
+
+    def fitter(self, seed: int, *others: Method) -> Fitter:
+        return Fitter.stored([*self.methods, *others], self.cohort.data, seed, self.processed.store)
 
 
 def prepare(
-    study: Study, question: Question, design: Design | None, out: Path, workers: Workers
+    study: Study,
+    question: Question,
+    design: Design | None,
+    out: Path,
+    workers: Workers,
+    how: Processing,
 ) -> Analysis:
     """Process the study. Whatever can be refused without reading a scan is refused first."""
-    cohort = label_scans(study, question.target, question.classes, question.covariates)
-    chosen, skipped = _choose_families(question.methods, len(cohort.classes))
-    _name_left_out(cohort)
+    cohort = label_scans(study, question)
+    choice = Choice.of(question.methods, len(cohort.classes), bool(cohort.clinical))
+    if design and design.by_site:
+        cohort = _with_sites(cohort)
+    named = _name_left_out(cohort, {})
     check = partial(_require_enough, design=design)
     check(cohort)
-    store = (
-        _reused_references(question.atlases, out) if isinstance(question.atlases, Path) else None
-    )
-    processed = process_study(study, out, workers, store)
-    cohort = keep_usable(cohort, processed)
-    check(cohort)
-    needy = [family.name for family in chosen if family.needs_atlases]
-    if needy and isinstance(question.atlases, int):
+    if isinstance(question.atlases, Path):
+        how = _with_atlases_of(question.atlases, how)
+    processed = process_study(study, out, workers, how)
+    cohort = check(features.keep_usual_sides(keep_usable(cohort, processed), processed))
+    cohort = features.add_tables(cohort, processed)
+    tables = [b for b in (*TABLE_BLOCKS, CLINICAL) if b.name in cohort.data.features]
+    cohort = check(keep_matched(features.without_copies(cohort, tables)))
+    blocks = {block.name: block for block in (*tables, *features.image_blocks(cohort, processed))}
+    choice = choice.given(blocks, study.kind == Kind.T1)
+    if choice.need_atlases and isinstance(question.atlases, int):
         try:
             processed, notes = choose_atlases(cohort, processed, question.atlases, check, workers)
-            cohort = replace(cohort, notes=tuple(notes))
+            cohort = cohort.noting(*notes)
         except TooFewPeople as problem:
-            if question.methods:
-                raise InputError(
-                    f"{needy[0]} {problem}. Add people, or use fewer --folds."
-                ) from None
-            skipped |= dict.fromkeys(needy, str(problem))
-    references = processed.store.references
-    families = {each.name: each.build(references) for each in chosen if each.name not in skipped}
-    blocks = {
-        b.name: b for methods in families.values() for method in methods for b in method.blocks
-    }
-    processed = measure_more(
-        processed, cohort.scans, [b.measure for b in blocks.values()], workers, out
+            choice = choice.without(
+                choice.need_atlases, str(problem), "Add people, or use fewer --folds."
+            )
+    families, skipped = choice.build(blocks, processed.store.references)
+    images = {b.name: b for own in families.values() for m in own for b in m.blocks if b.measure}
+    wanted = [block.measure for block in images.values() if block.measure]
+    processed = measure_more(processed, cohort.scans, wanted, workers, out)
+    cohort = features.add_images(
+        check(keep_usable(cohort, processed)), processed, list(images.values())
     )
-    cohort = keep_usable(cohort, processed)
-    check(cohort)
-    cohort = add_features(cohort, processed, list(blocks.values()))
-    for note in (
-        *cohort.notes,
-        *(f"{name} is left out: it {why}." for name, why in skipped.items()),
-    ):
+    if study.kind in (Kind.MAP, Kind.MASKS):
+        cohort = check(features.without_copies(cohort, list(images.values())))
+    _name_left_out(cohort, {**named, **processed.failed})
+    for note in cohort.notes:
         log.warning("%s", note)
     return Analysis(cohort, processed, families, skipped)
 
 
-def _name_left_out(cohort: Cohort) -> None:
-    for name, reason in list(cohort.left_out.items())[:_MOST_NAMED]:
+def _name_left_out(cohort: Cohort, known: Mapping[str, str]) -> Mapping[str, str]:
+    new = [(name, reason) for name, reason in cohort.left_out.items() if name not in known]
+    for name, reason in new[:_MOST_NAMED]:
         log.warning("%s is left out: %s", name, reason)
-    if len(cohort.left_out) > _MOST_NAMED:
-        log.warning("So are %d more.", len(cohort.left_out) - _MOST_NAMED)
+    if len(new) > _MOST_NAMED:
+        log.warning("So are %d more.", len(new) - _MOST_NAMED)
+    return cohort.left_out
 
 
-def _require_enough(cohort: Cohort, design: Design | None) -> None:
+def _require_enough(cohort: Cohort, design: Design | None) -> Cohort:
     require_enough_people(cohort.data, cohort.classes, design)
     require_enough_controls(cohort)
+    return cohort
 
 
-def _reused_references(path: Path, out: Path) -> Store:
-    references = load_model(path).references
+def _with_sites(cohort: Cohort) -> Cohort:
+    sites = cohort.data.traits.get("site", np.array([""]))
+    if len(set(sites) - {""}) < 2:
+        raise InputError(
+            f"{cohort.table.path}: --leave-site-out needs a column named site, with two or more."
+        )
+    return cohort.without(
+        dict.fromkeys(np.flatnonzero(sites == "").tolist(), "its site is missing")
+    )
+
+
+def _with_atlases_of(path: Path, how: Processing) -> Processing:
+    references = {n: own for n, own in load_model(path).references.items() if n != PET_SETTINGS}
     if atlas_name(0) not in references:
         raise InputError(f"{path}: holds no atlases. Give --atlases a vcma model.")
-    return Store((out / STORE, path.parent / STORE), references)
-
-
-def _choose_families(
-    names: Sequence[str] | None, n_classes: int
-) -> tuple[list[Family], dict[str, str]]:
-    """Those that are named, or else the default ones; and the reason for each that cannot run."""
-    chosen = dict.fromkeys(name.casefold() for name in names or ())
-    for name in chosen:
-        if name not in METHODS:
-            raise InputError(f'No method is named "{name}". --methods takes {", ".join(METHODS)}.')
-    families = [METHODS[name] for name in chosen] or [
-        each for each in METHODS.values() if each.default
-    ]
-    skipped = {
-        family.name: f"takes at most {family.most_classes} classes"
-        for family in families
-        if n_classes > (family.most_classes or n_classes)
-    }
-    for name in chosen.keys() & skipped:
-        raise InputError(f"{name} {skipped[name]}, and there are {n_classes}. Pick with --classes.")
-    return [family for family in families if family.name not in skipped], skipped
+    return replace(how, references=references, beside=path.parent)

@@ -14,7 +14,6 @@ from atrophia.workflows.parallel import Workers
 from atrophia.workflows.process import measure_scans
 from atrophia.workflows.records import Processed, Record, Status
 
-MOST_ATLASES = 50
 _MOST_CANDIDATES = 200  # their pairs are compared, so a larger cohort is sampled
 _PEOPLE_AN_ATLAS = 4
 
@@ -27,7 +26,7 @@ def choose_atlases(
     cohort: Cohort,
     processed: Processed,
     wanted: int,
-    check: Callable[[Cohort], None],
+    check: Callable[[Cohort], object],
     workers: Workers,
 ) -> tuple[Processed, list[str]]:
     """Add up to `wanted` atlases to the references, and say if they are fewer.

@@ -1,21 +1,58 @@
 """Who is in an analysis: scans joined to their labels, and an account of everyone left out."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import reduce
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from atrophia.errors import InputError
 from atrophia.evaluation.dataset import Dataset
+from atrophia.io import progression
 from atrophia.io.arrays import Arrays
-from atrophia.io.labels import LabelTable, class_key, near_match, order_classes, read_label_table
+from atrophia.io.labels import LabelTable, is_site, near_match, order_classes
+from atrophia.io.rows import read_rows
 from atrophia.io.study import Study
-from atrophia.measures.features import Block
-from atrophia.workflows.records import Processed, Record
+from atrophia.io.tables import class_key
+from atrophia.methods.covariates import Covariates
+from atrophia.workflows.columns import (
+    levels_of,
+    missing,
+    named_columns,
+    recognised_traits,
+    require_few_categories,
+)
+from atrophia.workflows.copies import refuse_identical_files
+from atrophia.workflows.matching import matched
+from atrophia.workflows.records import Processed
 
+MOST_ATLASES = 50
 _MOST_SUGGESTIONS = 200
+
+
+@dataclass(frozen=True)
+class Question:
+    """Which column to predict, in whom, and with what."""
+
+    target: str
+    classes: Sequence[str] | None = None
+    methods: Sequence[str] | None = None
+    covariates: Sequence[str] = ()
+    #: How many atlases to choose, or a model whose atlases to reuse.
+    atlases: int | Path = 10
+    features: Sequence[str] = ()
+    #: The months within which progression counts. The target is then a history of diagnoses.
+    within: int | None = None
+    match: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if isinstance(self.atlases, int) and not 1 <= self.atlases <= MOST_ATLASES:
+            raise InputError(
+                f"--atlases is {self.atlases}. Give 1 to {MOST_ATLASES}, or a model file."
+            )
+        if self.within is not None and self.within < 1:
+            raise InputError(f"--within is {self.within}. Give a number of months, such as 36.")
 
 
 @dataclass(frozen=True)
@@ -23,6 +60,7 @@ class Cohort:
     """`data` has a row for each of `scans`, which index the study's scans."""
 
     study: Study
+    question: Question
     table: LabelTable
     target: str
     classes: tuple[str, ...]
@@ -30,126 +68,136 @@ class Cohort:
     data: Dataset
     #: The reason for each scan or table row that takes no part.
     left_out: Mapping[str, str]
-    columns: Arrays
+    #: The columns named in --features and in --match, with a row for each of the study's scans.
+    clinical: Covariates
+    matched_on: Covariates
+    #: Each block's columns.
+    columns: Arrays = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
+    def name(self, row: int) -> str:
+        return str(self.study.scans[self.scans[row]].name)
 
-def label_scans(
-    study: Study, target: str, classes: Sequence[str] | None, covariates: Sequence[str]
-) -> Cohort:
-    """The cohort as the label table has it. This needs no scan to be read, so it comes first."""
+    def without(self, reasons: Mapping[int, str]) -> "Cohort":
+        """Leave out some of its rows."""
+        if not reasons:
+            return self
+        kept = np.setdiff1d(np.arange(len(self.scans)), list(reasons))
+        data = self.data.take(kept)
+        left_out = {**{self.name(row): why for row, why in reasons.items()}, **self.left_out}
+        return replace(
+            self,
+            scans=self.scans[kept],
+            data=replace(data, features=dict(data.features)),
+            left_out=left_out,
+        )
+
+    def noting(self, *notes: str) -> "Cohort":
+        return replace(self, notes=(*self.notes, *notes))
+
+
+def label_table(study: Study, target: str, within: int | None) -> LabelTable:
+    """With `within`, the target's diagnoses become who progressed."""
     if study.labels is None:
         raise InputError(
             f"{study.path}: no participants.tsv. Pass --labels with a table of diagnoses."
         )
-    names = [scan.name for scan in study.scans]
-    table = read_label_table(study.labels, names)
-    listed = (table.rows != "").any(axis=1).to_numpy()
+    rows = read_rows(study.labels)
+    if within:
+        column = LabelTable(rows.path, rows.cells, ()).column(target, "--target")
+        rows = progression.with_progression(rows, str(column.name), within)
+    return LabelTable.joined(rows, study.names, first_visit=bool(within))
+
+
+def label_scans(study: Study, question: Question) -> Cohort:
+    """The cohort as the label table has it. This needs no scan to be read, so it comes first."""
+    table, names = label_table(study, question.target, question.within), study.names
+    listed = (table.rows.to_numpy() != "").any(axis=1)
     if not listed.any():
         raise InputError(
             f"{table.path}: none of its IDs ({', '.join(table.unmatched[:3]) or 'it has none'}) "
             f"matches a scan's ({', '.join(name.participant_id for name in names[:3])})."
         )
-    diagnoses = table.column(target, "--target")
+    diagnoses = table.column(question.target, "--target")
+    target, classes = str(diagnoses.name), question.classes
+    if question.within and classes is None:
+        classes = ("sMCI", "pMCI") if diagnoses.isin(["sMCI", "pMCI"]).any() else ("sCN", "pCN")
     ordered = order_classes(diagnoses, classes)
-    numbers = {class_key(name): number for number, name in enumerate(ordered)}
-    labels = diagnoses.map(class_key).map(numbers)
-    columns = {str(column.name): column for column in map(table.covariate, covariates)}
-    if diagnoses.name in columns:
-        raise InputError(f'"{diagnoses.name}" is the target, so it cannot be one of --covariates.')
-    left_out = {}
-    for index, (name, diagnosis) in enumerate(diagnoses.items()):
-        lacking = [key for key, column in columns.items() if is_missing(column.iloc[index])]
-        if not listed[index]:
-            near = len(table.unmatched) <= _MOST_SUGGESTIONS and near_match(name, table.unmatched)
-            left_out[name] = f"not in {table.path.name}" + (f"; is it {near}?" if near else "")
-        elif pd.isna(labels.iloc[index]):
-            left_out[name] = f"its {diagnoses.name} is {diagnosis or 'missing'}"
-        elif lacking:
-            left_out[name] = f"its {lacking[0]} is missing"
-    scans = np.flatnonzero(~diagnoses.index.isin(list(left_out)))
-    left_out |= dict.fromkeys(table.unmatched, f"in {table.path.name}, but has no scan")
-    data = Dataset(
-        people=np.array([name.person for name in names])[scans],
-        labels=labels.to_numpy()[scans].astype(int),
-        n_classes=len(ordered),
-        covariates={name: as_array(column)[scans] for name, column in columns.items()},
+    labels = class_numbers(diagnoses, ordered)
+    covariates, clinical, matched_on = (
+        named_columns(table, given, option, target)
+        for given, option in (
+            (question.covariates, "--covariates"),
+            (question.features, "--features"),
+            (question.match, "--match"),
+        )
     )
-    return Cohort(study, table, str(diagnoses.name), ordered, scans, data, left_out, {})
+    require_few_categories(levels_of(clinical))
+    traits = recognised_traits(table, target)
+    reasons: dict[int, str] = {}
+    for name, column in reversed((covariates | matched_on).items()):
+        reasons |= dict.fromkeys(np.flatnonzero(missing(column)).tolist(), f"its {name} is missing")
+    for index in np.flatnonzero(labels < 0).tolist():
+        reasons[index] = f"its {target} is {diagnoses.iloc[index] or 'missing'}"
+    for index in np.flatnonzero(~listed).tolist():
+        near = len(table.unmatched) <= _MOST_SUGGESTIONS and near_match(
+            str(names[index]), table.unmatched
+        )
+        reasons[index] = f"not in {table.path.name}" + (f"; is it {near}?" if near else "")
+    people = np.array([name.person for name in names])
+    data = Dataset(people, labels, len(ordered), covariates=covariates, traits=traits)
+    spare = dict.fromkeys(table.unmatched, f"in {table.path.name}, but has no scan")
+    scans = np.arange(len(names))
+    cohort = Cohort(
+        study, question, table, target, ordered, scans, data, spare, clinical, matched_on
+    )
+    return cohort.without(dict(sorted(reasons.items()))).noting(*study.notes)
+
+
+def class_numbers(diagnoses: pd.Series, classes: Sequence[str]) -> np.ndarray:
+    """−1 for anyone in none of the classes."""
+    numbers = {class_key(name): number for number, name in enumerate(classes)}
+    return np.array([numbers.get(class_key(label), -1) for label in diagnoses], int)
 
 
 def keep_usable(cohort: Cohort, processed: Processed) -> Cohort:
     """Leave out the scans that failed or were rejected, and note who may not be scored."""
     records = [processed.records[index] for index in cohort.scans]
-    unusable = {
-        str(r.scan.name): f"{r.status}: {r.reason}".rstrip(": ") for r in records if not r.usable
-    }
-    kept = np.flatnonzero([record.usable for record in records])
-    _refuse_copies([records[index] for index in kept])
-    data = replace(cohort.data.take(kept), features={}, reference_people=processed.reference_people)
-    return replace(
-        cohort, scans=cohort.scans[kept], data=data, left_out={**unusable, **cohort.left_out}
+    refuse_identical_files([record for record in records if record.usable])
+    cohort = cohort.without(
+        {
+            row: f"{r.status}: {r.reason}".rstrip(": ")
+            for row, r in enumerate(records)
+            if not r.usable
+        }
     )
+    atlases = {
+        name: person
+        for name, person in processed.atlas_people.items()
+        if person in cohort.data.people
+    }
+    data = replace(cohort.data, reference_people=processed.reference_people, atlas_people=atlases)
+    return replace(cohort, data=data)
 
 
-def add_features(cohort: Cohort, processed: Processed, blocks: Sequence[Block]) -> Cohort:
-    """Stack each block, in the columns that every scan has."""
-    records = [processed.records[index] for index in cohort.scans]
-    notes = list(cohort.notes)
-    if len({record.source for record in records}) > 1:
-        notes.append(
-            "Some scans have a supplied segmentation and some the network's (see quality.tsv). "
-            "The two give different volumes, which a classifier can mistake for disease."
-        )
-    columns, features = {}, {}
-    for block in blocks:
-        rows = [record.measures(processed.store)[block.measure] for record in records]
-        shared = reduce(_in_both, (row["columns"] for row in rows))
-        if dropped := max(len(row["columns"]) for row in rows) - len(shared):
-            notes.append(f"{dropped} of the {block.title} are not used, as some scans lack them.")
-        columns[block.name] = shared
-        features[block.name] = np.array([values_of(row, shared) for row in rows])
-    data = replace(cohort.data, features=features)
-    return replace(cohort, data=data, columns=columns, notes=tuple(notes))
-
-
-def _in_both(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    return one if np.array_equal(one, other) else one[np.isin(one, other)]
-
-
-def values_of(row: Arrays, columns: np.ndarray) -> np.ndarray:
-    """A scan's features in the order of `columns`, which it must all have."""
-    if np.array_equal(row["columns"], columns):
-        return row["values"]
-    return pd.Series(row["values"], row["columns"]).loc[columns].to_numpy()
+def keep_matched(cohort: Cohort) -> Cohort:
+    data, first = cohort.data, cohort.data.first_visits
+    if not cohort.matched_on or not len(first):
+        return cohort
+    columns = {name: column[cohort.scans[first]] for name, column in cohort.matched_on.items()}
+    spare = ~np.isin(data.people, data.people[first[matched(data.labels[first], columns)]])
+    reason = f"not drawn in matching on {', '.join(columns)}"
+    return cohort.without(dict.fromkeys(np.flatnonzero(spare).tolist(), reason))
 
 
 def require_enough_controls(cohort: Cohort) -> None:
     """A regression with nearly as many terms as controls would erase the controls themselves."""
     data = cohort.data
     controls = np.count_nonzero(data.labels[data.first_visits] == 0)
-    terms = sum(len(set(c)) - 1 if c.dtype.kind == "U" else 1 for c in data.covariates.values())
+    regressed = (column for name, column in data.covariates.items() if not is_site(name))
+    terms = sum(len(set(c)) - 1 if c.dtype.kind == "U" else 1 for c in regressed)
     if 4 * terms > controls:
         raise InputError(
             f"--covariates {','.join(data.covariates)} needs {terms} slopes, which takes "
             f'{4 * terms} people in class "{cohort.classes[0]}"; it has {controls}. Name fewer.'
         )
-
-
-def is_missing(value: object) -> bool:
-    return value == "" or bool(pd.isna(value))
-
-
-def as_array(column: pd.Series) -> np.ndarray:
-    return column.to_numpy() if column.dtype == float else np.array(column.tolist(), dtype=str)
-
-
-def _refuse_copies(records: Sequence[Record]) -> None:
-    owners: dict[str, Record] = {}
-    for record in records:
-        first = owners.setdefault(record.donor.digest, record)
-        if first.person != record.person:
-            raise InputError(
-                f"{first.scan.image} and {record.scan.image} are the same file under two IDs, "
-                "so it could be tested on itself. Remove one, or reject it in review.tsv."
-            )

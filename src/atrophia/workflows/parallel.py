@@ -1,17 +1,21 @@
-"""Running independent tasks on this machine's cores, and saying how far they are."""
+"""Running independent tasks on this machine's cores or on a Dask cluster."""
 
+import os
+import pickle
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any, TypeVar
-
-import psutil
-from joblib import Parallel, cpu_count, delayed, parallel_config
 
 from atrophia.errors import InputError
 
 _WORTH_WORKERS_S = 8
+_CONNECT_S = 10
+_ONE_AT_A_TIME = threading.Lock()
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 #: Passes results through as they arrive, given how many are due and what they are.
@@ -22,31 +26,39 @@ Progress = Callable[[Iterable[Any], int, str], Iterable[Any]]
 class Workers:
     jobs: int | None = None  # by default, as many as cores and free memory allow
     progress: Progress | None = None
+    scheduler: str | None = None  # the address of Dask's
 
     def __post_init__(self) -> None:
         if self.jobs is not None and self.jobs < 1:
             raise InputError(f"--jobs is {self.jobs}. Give 1 or more.")
+        if self.scheduler and not find_spec("distributed"):
+            raise InputError('--scheduler needs Dask. In the clone: pip install ".[cluster]"')
 
     def map(
         self, work: Callable[[Task], Result], tasks: Sequence[Task], what: str, bytes_each: int
     ) -> Iterator[Result]:
         """`work` of each task, in order."""
-        results = self._results(work, tasks, bytes_each)
-        return iter(
-            self.progress(results, len(tasks), what) if self.progress and tasks else results
+        if not tasks:
+            return iter(())
+        results = (
+            self._remote(work, tasks) if self.scheduler else self._local(work, tasks, bytes_each)
         )
+        return iter(self.progress(results, len(tasks), what) if self.progress else results)
 
-    def _results(
+    def _local(
         self, work: Callable[[Task], Result], tasks: Sequence[Task], bytes_each: int
     ) -> Iterator[Result]:
+        import psutil
+        from joblib import Parallel, cpu_count, delayed, parallel_config
+
         # Tasks run here until the rest prove worth starting workers for. That also compiles the
         # kernels once, rather than in every worker.
-        affordable = psutil.virtual_memory().available // bytes_each
+        most = self.jobs or min(cpu_count(), psutil.virtual_memory().available // bytes_each)
         start = time.monotonic()
         for done, task in enumerate(tasks, start=1):
             yield work(task)
             left = len(tasks) - done
-            jobs = min(self.jobs or min(cpu_count(), affordable), left)
+            jobs = min(most, left)
             if jobs > 1 and (time.monotonic() - start) / done * left > _WORTH_WORKERS_S:
                 break
         else:
@@ -60,3 +72,30 @@ class Workers:
                 "A worker was killed, most likely for lack of memory. Finished work is kept: "
                 "run the command again with fewer --jobs."
             ) from error
+
+    def _remote(self, work: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
+        import cloudpickle
+        from distributed import Client, KilledWorker
+
+        try:
+            client = Client(self.scheduler, timeout=_CONNECT_S, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(f"--scheduler {self.scheduler}: no Dask scheduler answers.") from error
+        with client:
+            # As a task, the work is sent once, and is made again if the worker that holds it dies.
+            shared = client.submit(pickle.loads, cloudpickle.dumps(work), pure=False)
+            futures = client.map(_run, tasks, work=shared, folder=Path.cwd(), pure=False)
+            try:
+                yield from (future.result() for future in futures)
+            except KilledWorker as error:
+                raise InputError(
+                    "One task killed several workers, most likely for lack of memory. Finished "
+                    "work is kept: give each worker more, and run the command again."
+                ) from error
+
+
+def _run(task: Task, work: Callable[[Task], Result], folder: Path) -> Result:
+    # The kernels bring their own threads, and paths are relative to where the command was given.
+    with _ONE_AT_A_TIME:
+        os.chdir(folder)
+        return work(task)

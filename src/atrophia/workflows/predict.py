@@ -1,8 +1,7 @@
-"""Applying a saved model to new scans."""
+"""Applying a saved model to new people."""
 
-import logging
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,116 +9,148 @@ import numpy as np
 import pandas as pd
 
 from atrophia.errors import InputError
-from atrophia.io.labels import read_label_table
+from atrophia.imaging.threads import one_blas_thread
+from atrophia.io.files import write_json
 from atrophia.io.study import Study
-from atrophia.io.tables import find_column, numbers, write_table
-from atrophia.measures.store import Store
-from atrophia.methods.declaration import Method
+from atrophia.io.tables import write_table
+from atrophia.methods.classifier import Prediction
+from atrophia.methods.lazy import take_rows
 from atrophia.models.file import Model
-from atrophia.workflows.cohort import as_array, is_missing, values_of
-from atrophia.workflows.output import STORE, id_columns
+from atrophia.workflows.explain import Explainer
+from atrophia.workflows.newcomers import Newcomers, measure_newcomers
+from atrophia.workflows.output import PREDICTIONS, RESULTS, id_columns, prediction_columns
 from atrophia.workflows.parallel import Workers
-from atrophia.workflows.process import measure_more, process_study
-from atrophia.workflows.records import Record
+from atrophia.workflows.validation import validate
 
-log = logging.getLogger(__name__)
+UNCERTAIN = "uncertain"
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """One person's result, in plain values."""
+
+    name: str
+    predicted: str
+    #: The one class in their conformal set, or "uncertain".
+    verdict: str
+    possible: list[str]
+    probabilities: dict[str, float]
+    prevalence: dict[str, float]
+    severity: float | None
+    age: float | None
+    warnings: list[str]
+    z_scores: dict[str, float]
+    drivers: dict[str, float]
 
 
 @dataclass(frozen=True)
 class Predictions:
-    table: pd.DataFrame
-    #: The reason for each scan that has no prediction, other than those the user rejected.
-    failed: dict[str, str]
+    model: Model = field(repr=False)
+    people: Newcomers = field(repr=False)
+    found: Prediction = field(repr=False)
+    prevalence: np.ndarray
+    #: The content of results.json, if the study has the true classes.
+    validation: dict[str, Any] | None = None
+
+    @classmethod
+    def of(cls, model: Model, people: Newcomers, prevalence: Sequence[float] = ()) -> "Predictions":
+        shares, count = class_shares(prevalence, model.classes), len(model.classes)
+        found = Prediction(
+            np.zeros(0, int), np.zeros((0, count)), np.zeros((0, count), bool), np.zeros(0)
+        )
+        if len(people.scans):
+            found = one_blas_thread(model.classifier.predict)(people.features, people.covariates)
+        if prevalence:
+            weighted = found.probabilities * shares
+            weighted /= weighted.sum(axis=1, keepdims=True)
+            found = replace(found, classes=weighted.argmax(axis=1), probabilities=weighted)
+        return cls(model, people, found, shares)
+
+    @property
+    def failed(self) -> dict[str, str]:
+        """The reason for each scan that has no prediction, or that failed its checks."""
+        return self.people.processed.failed | self.people.failed
+
+    @property
+    def verdicts(self) -> np.ndarray:
+        possible, classes = self.found.possible, np.array(self.model.classes)
+        return np.where(possible.sum(axis=1) == 1, classes[possible.argmax(axis=1)], UNCERTAIN)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        model, found, scans = self.model, self.found, self.people.processed.study.scans
+        return id_columns([scans[index].name for index in self.people.scans]).assign(
+            **prediction_columns(
+                model.method.name, model.classes, found.classes, found.probabilities
+            ),
+            verdict=self.verdicts,
+            prevalence=", ".join(
+                f"{c} {p:.3g}" for c, p in zip(model.classes, self.prevalence, strict=True)
+            ),
+            severity=found.severity.round(3),
+            warning=["; ".join(own) for own in self.people.warnings],
+        )
+
+    def assessments(self) -> Iterator[Assessment]:
+        """Each person's, explained. That takes up to a second or two a person."""
+        model, people, found = self.model, self.people, self.found
+        explainer, verdicts, classes = (
+            Explainer(model),
+            self.verdicts.tolist(),
+            np.array(model.classes),
+        )
+        for row, index in enumerate(people.scans):
+            own = (
+                take_rows(each, np.array([row])) for each in (people.features, people.covariates)
+            )
+            yield Assessment(
+                str(people.processed.study.scans[index].name),
+                model.classes[found.classes[row]],
+                verdicts[row],
+                classes[found.possible[row]].tolist(),
+                dict(zip(model.classes, found.probabilities[row].tolist(), strict=True)),
+                dict(zip(model.classes, self.prevalence.tolist(), strict=True)),
+                _number(found.severity[row]),
+                _number(people.ages[row]),
+                people.warnings[row],
+                people.z_scores.iloc[row].dropna().round(2).to_dict(),
+                one_blas_thread(explainer.drivers)(model.classifier.adjusted(*own)),
+            )
 
 
 def predict_study(
-    model: Model, model_folder: Path, study: Study, out: Path, workers: Workers
+    model: Model,
+    beside: Path,
+    study: Study,
+    out: Path,
+    workers: Workers,
+    prevalence: Sequence[float] = (),
 ) -> Predictions:
-    """Write OUT/predictions.tsv. Measures stored beside the model are used, and not changed."""
-    method = model.classifier.method
-    if model.measures != measure_versions(method):
+    """Write OUT/predictions.tsv and, given the true classes, OUT/results.json."""
+    class_shares(prevalence, model.classes)
+    predictions = Predictions.of(
+        model, measure_newcomers(model, study, out, workers, beside), prevalence
+    )
+    validation = validate(model, predictions.people, predictions.found)
+    write_table(out / PREDICTIONS, predictions.table)
+    if validation:
+        write_json(out / RESULTS, validation)
+    else:
+        (out / RESULTS).unlink(missing_ok=True)  # an earlier validation's
+    return replace(predictions, validation=validation)
+
+
+def class_shares(prevalence: Sequence[float], classes: Sequence[str]) -> np.ndarray:
+    """From the share of every class, or of all but the first. By default they are equal."""
+    shares = np.array(prevalence or [1 / len(classes)] * len(classes), float)
+    shares = np.r_[1 - shares.sum(), shares] if len(shares) == len(classes) - 1 else shares
+    if len(shares) != len(classes) or not (shares > 0).all() or not abs(shares.sum() - 1) < 0.011:
         raise InputError(
-            "This model was trained on measures that this version computes differently. Retrain "
-            f"it: atrophia train STUDY OUT --target {model.target} --methods {model.family}"
+            f"--prevalence needs the share of {', '.join(classes[1:])}, each between 0 and 1, "
+            f"such as {','.join(['0.2'] * (len(classes) - 1))}."
         )
-    covariates = _read_covariates(model, study)
-    store = Store((out / STORE, model_folder / STORE), model.references)
-    processed = process_study(study, out, workers, store)
-    usable = [index for index, record in enumerate(processed.records) if record.usable]
-    processed = measure_more(
-        processed, usable, [block.measure for block in method.blocks], workers, out
-    )
-    failed = processed.failed
-    scored, found = [], []
-    for index, record in enumerate(processed.records):
-        if not record.usable:
-            continue
-        own = {name: column[index : index + 1] for name, column in covariates.items()}
-        rows = {block.name: record.measures(store)[block.measure] for block in method.blocks}
-        if problem := _obstacle(model, rows, own):
-            failed[str(record.scan.name)] = problem
-            log.error("%s: %s", record.scan.name, problem)
-            continue
-        features = {name: values_of(row, model.columns[name])[None] for name, row in rows.items()}
-        scored.append(record)
-        found.append(model.classifier.predict(features, own))
-    predicted = np.array([each.classes[0] for each in found], int)
-    probabilities = np.reshape([each.probabilities for each in found], (-1, len(model.classes)))
-    table = id_columns([record.scan.name for record in scored]).assign(
-        **prediction_columns(method.name, model.classes, predicted, probabilities),
-        warning=[_warning(model, record) for record in scored],
-    )
-    write_table(out / "predictions.tsv", table)
-    return Predictions(table, failed)
+    return shares / shares.sum()
 
 
-def prediction_columns(
-    method: str, classes: Sequence[str], predicted: np.ndarray, probabilities: np.ndarray
-) -> dict[str, Any]:
-    columns = {"method": method, "predicted": np.array(classes)[predicted]}
-    return columns | {f"p_{name}": p for name, p in zip(classes, probabilities.T, strict=True)}
-
-
-def measure_versions(method: Method) -> dict[str, int]:
-    return {name: v for block in method.blocks for name, v in block.measure.versions.items()}
-
-
-def _read_covariates(model: Model, study: Study) -> dict[str, np.ndarray]:
-    if not model.covariates:
-        return {}
-    needs = f"The model corrects for {', '.join(model.covariates)}"
-    if study.labels is None:
-        raise InputError(f"{needs}. Pass --labels with a table that gives that for each scan.")
-    table = read_label_table(study.labels, [scan.name for scan in study.scans])
-    covariates = {}
-    for name, levels in model.covariates.items():
-        if find_column(table.rows, name) is None:
-            raise InputError(f'{needs}, but {table.path} has no column "{name}". Add it.')
-        column = table.column(name, "")
-        spellings = {level.casefold(): level for level in levels or ()}
-        known = pd.Series([spellings.get(cell.casefold(), cell) for cell in column])
-        covariates[name] = as_array(numbers(column) if levels is None else known)
-    return covariates
-
-
-def _obstacle(model: Model, rows: dict[str, Any], covariates: dict[str, np.ndarray]) -> str:
-    for name, (value,) in covariates.items():
-        levels = model.covariates[name]
-        if is_missing(value):
-            return f"the label table gives no {name} for it, which the model corrects for"
-        if levels is not None and value not in levels:
-            return f'its {name} is "{value}", but the model knows {", ".join(levels)}'
-    for name, row in rows.items():
-        lacking = np.setdiff1d(model.columns[name], row["columns"])
-        if lacking.size:
-            return f"its labels lack {lacking.size} of the model's regions, such as {lacking[0]}"
-    return ""
-
-
-def _warning(model: Model, record: Record) -> str:
-    problems = [record.reason] if record.reason else []
-    if record.source not in model.training["segmentations"]:
-        problems.append(
-            f"its segmentation ({record.source}) is not of the kind the model was trained on"
-        )
-    return "; ".join(problems)
+def _number(value: float) -> float | None:
+    return float(value) if np.isfinite(value) else None

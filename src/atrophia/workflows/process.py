@@ -2,50 +2,78 @@
 
 import logging
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 from atrophia.errors import InputError, ScanError
+from atrophia.io.freesurfer import read_stats, surface_files
 from atrophia.io.images import read_grid
-from atrophia.io.study import Scan, Study
+from atrophia.io.scans import Kind, Scan
+from atrophia.io.study import Study
 from atrophia.io.tables import write_table
 from atrophia.io.weights import load_weights
-from atrophia.measures.brain import BRAIN
+from atrophia.measures.catalogue import with_references
+from atrophia.measures.cortex import CORTEX, FREESURFER_CORTEX
+from atrophia.measures.hippocampi import MASK_SURFACES, SURFACES
 from atrophia.measures.labelling import LABELS
+from atrophia.measures.pet import PET_SETTINGS, UPTAKE, pet_settings
 from atrophia.measures.quality import ANATOMY_CHECKS, CHECKS, QUALITY
 from atrophia.measures.regions import REGIONS, named
-from atrophia.measures.store import Measure, Reference, ScanMeasures, Store, scan_digest
-from atrophia.measures.template import TEMPLATE, mni_template, slice_template
+from atrophia.measures.store import Measure, Reference, References, ScanMeasures, Store, scan_digest
+from atrophia.measures.template import TEMPLATE
+from atrophia.measures.voxels import MAP_GRID, MAP_VOXELS
 from atrophia.workflows.derivatives import export, is_exported
 from atrophia.workflows.output import STORE, id_columns
 from atrophia.workflows.parallel import Workers
 from atrophia.workflows.records import Processed, Record, Status
+from atrophia.workflows.region_table import region_table
 from atrophia.workflows.review import read_decisions
+from atrophia.workflows.spaces import choose_template, shared_grid
 
 _BYTES_A_SCAN = 3 * 2**30
-_MOST_TEMPLATE_PEOPLE = 8
+_NEEDED = {
+    Kind.T1: (REGIONS, QUALITY),
+    Kind.MAP: (MAP_VOXELS.measure,),
+    Kind.MASKS: (MASK_SURFACES,),
+    Kind.ROW: (),
+}
 log = logging.getLogger(__name__)
 
 
-def process_study(
-    study: Study, out: Path, workers: Workers, store: Store | None = None
-) -> Processed:
-    """Measure, check and export every scan. A `store` brings its own references."""
-    decisions = read_decisions(out, [scan.name for scan in study.scans])
+@dataclass(frozen=True)
+class Processing:
+    """How scans are measured: by these settings, or by a saved model's `references`."""
+
+    pet_reference: str = "cerebellum"
+    pet_dof: int = 6
+    references: References | None = None
+    #: Another output folder, whose stored measures are read and not changed.
+    beside: Path | None = None
+    #: Whether FreeSurfer's stats files stand in for our regional measures.
+    use_stats: bool = True
+
+    def __post_init__(self) -> None:
+        pet_settings(self.pet_reference, self.pet_dof)
+
+
+def process_study(study: Study, out: Path, workers: Workers, how: Processing) -> Processed:
+    """Measure, check and export every scan."""
+    decisions = read_decisions(out, study.names)
     records = [_inspect(*each) for each in zip(study.scans, decisions, strict=True)]
-    if store is None:
-        store = Store((out / STORE,))
-        store = replace(store, references={TEMPLATE: _choose_template(records, store)})
+    store = _with_references(records, out, how)
     unlabelled = (r for r in records if r.source == "network" and not (r.error or r.slice))
     if any(LABELS not in record.measures(store) for record in unlabelled):
         load_weights()  # once, and before any work
     for record in records:
         _announce(record)
-    records = measure_scans(records, store, (REGIONS, QUALITY), workers, "scans", out)
-    return _tabulated(Processed(tuple(records), store), out)
+    records = measure_scans(records, store, (), workers, "scans", out)
+    processed = Processed(
+        study, tuple(records), store, region_table(study, records, store, how.use_stats)
+    )
+    return _tabulated(processed, out)
 
 
 def measure_more(
@@ -57,12 +85,11 @@ def measure_more(
 ) -> Processed:
     """Further measures of some of the scans, by index. A scan can still fail here."""
     records, indices = list(processed.records), list(scans)
-    done = measure_scans(
-        [records[i] for i in indices], processed.store, wanted, workers, "features"
-    )
+    store = with_references(processed.store, wanted)
+    done = measure_scans([records[i] for i in indices], store, wanted, workers, "features")
     for index, record in zip(indices, done, strict=True):
         records[index] = record
-    changed = replace(processed, records=tuple(records))
+    changed = replace(processed, records=tuple(records), store=store)
     return _tabulated(changed, out) if changed.failed != processed.failed else changed
 
 
@@ -74,18 +101,20 @@ def measure_scans(
     what: str,
     out: Path | None = None,
 ) -> list[Record]:
-    """Put the wanted measures in the store and, given `out`, the scans' images there."""
-    work = partial(_measure, store=store, wanted=wanted, out=out)
+    """Put the wanted measures in the store. Given `out`, the usual ones, and their files there."""
+    work = (
+        partial(_process, store=store, out=out)
+        if out
+        else partial(_measure, store=store, wanted=wanted)
+    )
     due = {
-        index: record
-        for index, record in enumerate(records)
-        if not record.error and not _is_done(record.measures(store), wanted, out)
+        i: r for i, r in enumerate(records) if not r.error and not _is_done(r, store, wanted, out)
     }
     computed = workers.map(work, list(due.values()), what, _BYTES_A_SCAN)
     results = []
     for index, record in enumerate(records):
         result = next(computed) if index in due else record if record.error else work(record)
-        if result.reason != record.reason:
+        if result is not record and result.reason != record.reason:
             _announce(result)
         results.append(result)
     next(computed, None)  # lets the workers and the progress bar finish
@@ -94,55 +123,98 @@ def measure_scans(
 
 def _inspect(scan: Scan, decision: str) -> Record:
     try:
-        flat = not read_grid(scan.image).solid_axes.all()
-        return Record(scan, decision, scan_digest(scan), flat)
+        stats = read_stats(scan.subject) if scan.subject else {}
+        if scan.kind == Kind.ROW:
+            if scan.subject and not stats:
+                raise ScanError(f"{scan.image}: holds neither aseg.stats nor ?h.aparc.stats.")
+            return Record(scan, decision, stats=stats)
+        flat = not scan.image.is_dir() and not read_grid(scan.image, scan.axes).solid_axes.all()
+        return Record(scan, decision, scan_digest(scan), flat, stats=stats)
     except ScanError as error:
         return Record(scan, decision, error=str(error))
 
 
-def _choose_template(records: Sequence[Record], store: Store) -> Reference:
-    """MNI152 or, for a study of single slices, the mean of a few that pass their checks."""
-    slices = [record for record in records if record.slice and record.usable]
-    if 2 * len(slices) <= sum(record.usable for record in records):
-        return mni_template(store)
-    size = min(_MOST_TEMPLATE_PEOPLE, len({record.person for record in slices}) // 10 + 1)
-    chosen: dict[str, Record] = {}
-    for record in sorted(slices, key=lambda record: record.lot):
-        checked = _measure(record, store, (), None, ANATOMY_CHECKS)
-        if checked.usable:
-            chosen.setdefault(record.person, record)
-        if len(chosen) == size:
-            break
-    if not chosen:
-        return mni_template(store)
-    template = slice_template([record.measures(store)[BRAIN] for record in chosen.values()])
-    return replace(template, donors=tuple(record.donor for record in chosen.values()))
+def _with_references(records: Sequence[Record], out: Path, how: Processing) -> Store:
+    folders = (out / STORE, *([how.beside / STORE] if how.beside else []))
+    references: dict[str, Reference] = dict(how.references or {})
+    references.setdefault(PET_SETTINGS, pet_settings(how.pet_reference, how.pet_dof))
+    if TEMPLATE not in references:
+        check = partial(_measure, store=Store(folders), wanted=(), checks=ANATOMY_CHECKS)
+        references[TEMPLATE] = choose_template(records, Store(folders), check)
+    if records[0].scan.kind == Kind.MAP:
+        references[MAP_GRID] = shared_grid(records, references)
+    measures = {
+        m.name: m for r in records for m in (*_NEEDED[r.scan.kind], *_extras(r).values()) if m
+    }
+    return with_references(Store(folders, references), measures.values())
 
 
-def _is_done(measures: ScanMeasures, wanted: Sequence[Measure], out: Path | None) -> bool:
-    return all(measure in measures for measure in wanted) and (
-        not out or is_exported(measures, out)
-    )
+def _extras(record: Record) -> dict[str, Measure]:
+    """What a scan is measured for, but can do without until a method needs it."""
+    scan, extras = record.scan, {}
+    if scan.kind == Kind.T1 and not record.slice:
+        extras = {"cortical thickness": CORTEX, "hippocampal surface": SURFACES}
+        extras |= {"PET": UPTAKE} if scan.pet else {}
+    if scan.subject and surface_files(scan.subject):
+        extras["thickness from FreeSurfer"] = FREESURFER_CORTEX
+    return extras
+
+
+def _is_done(record: Record, store: Store, wanted: Sequence[Measure], out: Path | None) -> bool:
+    shown = _shown(record) if out else []
+    if not (wanted or shown):
+        return True
+    measures = record.measures(store)
+    try:
+        stored = all(measure in measures for measure in (*wanted, *shown))
+        return stored and (not out or is_exported(measures, shown, out))
+    except ScanError:  # one of its files cannot be read
+        return False
+
+
+def _shown(record: Record) -> list[Measure]:
+    extras = [measure for name, measure in _extras(record).items() if name not in record.lacks]
+    return [*filter(None, _NEEDED[record.scan.kind]), *extras]
+
+
+def _process(record: Record, store: Store, out: Path) -> Record:
+    if not _shown(record):
+        return record
+    kind, measures, lacks = record.scan.kind, record.measures(store), {}
+    needed = list(filter(None, _NEEDED[kind]))
+    record = _measure(record, store, needed, QUALITY if kind == Kind.T1 else None, measures)
+    if record.error:
+        return record
+    for name, measure in _extras(record).items():
+        if error := _measure(record, store, [measure], None, measures).error:
+            lacks[name] = error
+        elif measure is UPTAKE:
+            fit = {"pet_correlation": float(measures[UPTAKE]["pet_correlation"])}
+            record = replace(record, checks={**record.checks, **fit})
+    record = replace(record, lacks=lacks)
+    if not is_exported(measures, _shown(record), out):
+        export(measures, _shown(record), out)
+    return record
 
 
 def _measure(
     record: Record,
     store: Store,
     wanted: Sequence[Measure],
-    out: Path | None,
-    checks: Measure = QUALITY,
+    checks: Measure | None = None,
+    measures: ScanMeasures | None = None,
 ) -> Record:
-    measures = record.measures(store)
+    if not (wanted or checks):
+        return record
+    measures = measures or record.measures(store)
     try:
         for measure in wanted:
             if measure not in measures:
                 measures[measure]
-        if out and not is_exported(measures, out):
-            export(measures, out)
-        return replace(record, checks=named(measures[checks]))
+        return replace(record, checks=named(measures[checks])) if checks else record
     except ScanError as error:
         return replace(record, error=str(error))
-    except (InputError, OSError):
+    except (InputError, OSError, MemoryError):
         raise  # no fault of this scan's: a full disk, say
     except Exception as error:
         return replace(record, error=f"processing stopped at {type(error).__name__}: {error}")
@@ -163,12 +235,6 @@ def _tabulated(processed: Processed, out: Path) -> Processed:
     )
     quality = quality.join(checks.astype(float).round(3)).assign(reason=[r.reason for r in records])
     write_table(out / "quality.tsv", quality)
-    volumes = {
-        index: named(record.measures(processed.store)[REGIONS])
-        for index, record in enumerate(records)
-        if record.usable
-    }
-    write_table(
-        out / "regions.tsv", ids.join(pd.DataFrame.from_dict(volumes, "index"), how="inner")
-    )
+    usable = [record.usable for record in records]
+    write_table(out / "regions.tsv", ids.join(processed.regions.values)[usable])
     return processed

@@ -1,14 +1,19 @@
 """What became of each scan in a study."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
+
+import pandas as pd
 
 from atrophia.io.names import ScanName
-from atrophia.io.study import Scan
+from atrophia.io.scans import Kind, Scan
+from atrophia.io.study import Study
 from atrophia.measures.quality import judge
 from atrophia.measures.store import Donor, ScanMeasures, Store
+from atrophia.measures.template import TEMPLATE
 
 
 class Status(StrEnum):
@@ -29,10 +34,14 @@ class Record:
     slice: bool = False
     error: str = ""
     checks: Mapping[str, float] = field(default_factory=dict)
+    #: The reason for each measure that failed, but that the scan can do without.
+    lacks: Mapping[str, str] = field(default_factory=dict)
+    #: What FreeSurfer's stats files say of it.
+    stats: Mapping[str, float] = field(default_factory=dict, repr=False)
 
-    @property
+    @cached_property
     def status(self) -> Status:
-        failures, warnings = judge(self.checks)
+        failures, warnings = self._problems
         if self.decision == "reject":
             return Status.REJECTED
         if self.error or (failures and not self.decision):
@@ -41,7 +50,7 @@ class Record:
 
     @property
     def reason(self) -> str:
-        failures, warnings = judge(self.checks)
+        failures, warnings = self._problems
         return self.error or "; ".join(failures + warnings)
 
     @property
@@ -51,7 +60,7 @@ class Record:
     @property
     def source(self) -> str:
         """Where its anatomical labels come from."""
-        return "supplied" if self.scan.segmentation else "network"
+        return ("supplied" if self.scan.segmentation else "network") * (self.scan.kind == Kind.T1)
 
     @property
     def person(self) -> str:
@@ -69,23 +78,45 @@ class Record:
     def measures(self, store: Store) -> ScanMeasures:
         return ScanMeasures(store, self.scan, self.digest)
 
+    @cached_property
+    def _problems(self) -> tuple[list[str], list[str]]:
+        failures, warnings = judge(self.checks) if self.checks else ([], [])
+        return failures, [*warnings, *(f"no {what}: {why}" for what, why in self.lacks.items())]
+
+
+@dataclass(frozen=True)
+class RegionTable:
+    #: A row for each of the study's scans; NaN where one lacks a measure.
+    values: pd.DataFrame
+    #: Which program gave each kind of measure.
+    sources: Mapping[str, str]
+    notes: tuple[str, ...]
+
 
 @dataclass(frozen=True)
 class Processed:
+    study: Study = field(repr=False)
     records: tuple[Record, ...]  # in the order of the study's scans
     store: Store = field(repr=False)
+    regions: RegionTable = field(repr=False)
 
     @property
     def reference_people(self) -> tuple[str, ...]:
         """Everyone here whose ID or scan is that of someone who gave a reference their brain."""
-        donors = [donor for each in self.store.references.values() for donor in each.donors]
-        keys = {ScanName(donor.participant_id).person for donor in donors}
-        digests = {donor.digest for donor in donors}
-        return tuple(
-            r.person for r in self.records if r.person in keys or r.donor.digest in digests
-        )
+        return self._people([d for each in self.store.references.values() for d in each.donors])
+
+    @property
+    def atlas_people(self) -> dict[str, str]:
+        atlases = ((name, each) for name, each in self.store.references.items() if name != TEMPLATE)
+        return {name: person for name, each in atlases for person in self._people(each.donors)}
 
     @property
     def failed(self) -> dict[str, str]:
         """The reason for each scan that failed."""
         return {str(r.scan.name): r.reason for r in self.records if r.status == Status.FAILED}
+
+    def _people(self, donors: Sequence[Donor]) -> tuple[str, ...]:
+        keys = {ScanName(donor.participant_id).person for donor in donors}
+        digests = {donor.digest for donor in donors}
+        records = self.records if donors else ()
+        return tuple(r.person for r in records if r.person in keys or r.donor.digest in digests)

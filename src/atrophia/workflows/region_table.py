@@ -1,0 +1,74 @@
+"""The region table: our measures, FreeSurfer's and the user's, with one source for each column."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from atrophia.io.region_names import measure_of
+from atrophia.io.scans import Kind
+from atrophia.io.study import Study
+from atrophia.measures.cortex import CORTEX
+from atrophia.measures.hippocampi import MASK_SURFACES
+from atrophia.measures.pet import UPTAKE
+from atrophia.measures.regions import REGIONS, named
+from atrophia.measures.store import Store
+from atrophia.workflows.records import Record, RegionTable
+
+OURS, FREESURFER, TABLE = "Atrophia", "FreeSurfer", "a table"
+
+
+def region_table(
+    study: Study, records: Sequence[Record], store: Store, use_stats: bool
+) -> RegionTable:
+    """No column takes some people's values from one program and others' from another."""
+    index, notes = pd.RangeIndex(len(records)), []
+    ours = pd.DataFrame([_ours(record, store) for record in records], index, dtype=float)
+    sources = dict.fromkeys(map(measure_of, ours), OURS)
+    stats = pd.DataFrame([record.stats for record in records], index, dtype=float)
+    usable = [record.usable for record in records]
+    for measure in dict.fromkeys(map(measure_of, stats)) if use_stats or ours.empty else ():
+        own = _of(measure, stats)
+        if measure in sources and stats.loc[usable, own].isna().all(axis=1).any():
+            notes.append(
+                f"Some subjects lack FreeSurfer's stats for {measure}, so everyone's is measured "
+                "from the images."
+            )
+        else:
+            ours = ours.drop(columns=_of(measure, ours)).join(stats[own])
+            sources[measure] = FREESURFER
+    given = study.tables.values.reindex(index)
+    for measure in filter(None, dict.fromkeys(map(measure_of, given))):
+        if measure in sources:
+            whole = measure == "thickness"
+            replaced = (
+                _of(measure, ours) if whole else ours.columns.intersection(_of(measure, given))
+            )
+            ours = ours.drop(columns=replaced)
+            if len(replaced):
+                notes.append(
+                    f"The tables' {measure} replaces {sources[measure]}'s in {len(replaced)} "
+                    "columns, for everyone."
+                )
+        if not _of(measure, ours):
+            sources[measure] = TABLE
+    return RegionTable(ours.join(given), sources, tuple(notes))
+
+
+def _of(measure: str, table: pd.DataFrame) -> list[str]:
+    return [name for name in table if measure_of(name) == measure]
+
+
+def _ours(record: Record, store: Store) -> dict[str, float]:
+    if record.error or record.scan.kind in (Kind.ROW, Kind.MAP):
+        return {}
+    measures = record.measures(store)
+    if record.scan.kind == Kind.MASKS:
+        shapes = measures[MASK_SURFACES]
+        names = (f"{side.title()}-Hippocampus".lstrip("-") for side in shapes["sides"].tolist())
+        return dict(zip(names, shapes["volumes_mm3"].round(1).tolist(), strict=True))
+    values = named(measures[REGIONS])
+    if not record.slice and "cortical thickness" not in record.lacks:
+        values |= named(measures[CORTEX])
+    if record.scan.pet and not record.slice and "PET" not in record.lacks:
+        values |= named(measures[UPTAKE])
+    return values

@@ -1,0 +1,187 @@
+"""What an evaluation found."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from atrophia.evaluation.comparisons import Difference, differences, permutation_p
+from atrophia.evaluation.confounds import confound_warnings
+from atrophia.evaluation.folds import Outcome
+from atrophia.evaluation.metrics import Estimate, summarise
+from atrophia.evaluation.splits import INNER_FOLDS, Design
+from atrophia.evaluation.subgroups import People, subgroups
+from atrophia.io.study import is_simulated
+from atrophia.methods import fusion
+from atrophia.methods.registry import METHODS
+from atrophia.workflows.analysis import Analysis
+from atrophia.workflows.output import FORMAT, id_columns, library_versions, prediction_columns
+
+Metrics = dict[str, dict[str, Estimate]]
+
+
+@dataclass(frozen=True)
+class Results:
+    analysis: Analysis
+    design: Design
+    #: For each method and baseline, its outcome in each fold, and its AUC in each permutation.
+    outcomes: Mapping[str, Sequence[Outcome]]
+    shuffled: Mapping[str, np.ndarray]
+
+    def __repr__(self) -> str:
+        rows = self.metrics | self.baselines
+        values = {name: {k: e.value for k, e in each.items()} for name, each in rows.items()}
+        table = pd.DataFrame(values, dtype=float).T.round(3)
+        return f"Results for {self.n} people\n{table.to_string()}"
+
+    @property
+    def n(self) -> int:
+        """The people who may be scored: everyone in the cohort but those who form a reference."""
+        return len(self.analysis.cohort.data.scorable)
+
+    @cached_property
+    def pooled(self) -> dict[str, list[Outcome]]:
+        """For each name that was asked for, the outcomes of all the methods that it stands for."""
+        return {
+            name: [outcome for method in methods for outcome in self.outcomes[method.name]]
+            for name, methods in self.analysis.families.items()
+        }
+
+    @cached_property
+    def metrics(self) -> Metrics:
+        """`metrics["svm"]["auc"].value`, and likewise `.low` and `.high`."""
+        each = {method.name: self.outcomes[method.name] for method in self.analysis.methods}
+        return self._summarised({**self.pooled, **each})
+
+    @cached_property
+    def baselines(self) -> Metrics:
+        """The same for age and sex alone, hippocampal volume alone, and site alone."""
+        return self._summarised({m.name: self.outcomes[m.name] for m in self.analysis.baselines})
+
+    @cached_property
+    def leader(self) -> str:
+        """The method that diagnostics are about: fusion, or else the one with the highest AUC."""
+        names = self.analysis.families
+        return max(names, key=lambda n: (n == fusion.NAME, self.metrics[n]["auc"].value or 0))
+
+    @cached_property
+    def people(self) -> dict[str, People]:
+        return {name: People.of(outcomes) for name, outcomes in self.pooled.items()}
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        cohort = self.analysis.cohort
+        return confound_warnings(cohort.data, cohort.classes, self.leader, self.people[self.leader])
+
+    @cached_property
+    def differences(self) -> list[Difference]:
+        names = [name for name in self.analysis.families if not METHODS[name].varies]
+        names.sort(key=lambda name: name != self.leader)
+        compared = {name: self.outcomes[name] for name in (*names, *self.baselines)}
+        return differences(compared, len(self.analysis.cohort.data.first_visits))
+
+    @property
+    def imaging_adds(self) -> Difference | None:
+        """Fusion, which has the clinical columns too, against those columns alone."""
+        pair = (fusion.NAME, "clinical")
+        imaging = any(block.name != "clinical" for m in self.analysis.methods for block in m.blocks)
+        return next((d for d in self.differences if imaging and (d.first, d.second) == pair), None)
+
+    @cached_property
+    def p_values(self) -> dict[str, float]:
+        """For each AUC, the share of permutations that did as well."""
+        families = {name: [m.name for m in own] for name, own in self.analysis.families.items()}
+        return {
+            name: permutation_p(
+                auc, np.mean([self.shuffled[n] for n in families.get(name, [name])], axis=0)
+            )
+            for name, own in (self.metrics | self.baselines).items()
+            if self.design.permutations and (auc := own["auc"].value) is not None
+        }
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        """A row for each method, repeat and test person."""
+        cohort, parts = self.analysis.cohort, []
+        ids = id_columns([cohort.study.scans[index].name for index in cohort.scans])
+        for method in self.analysis.methods:
+            own = self.outcomes[method.name]
+            splits, sizes = [o.split for o in own], [len(o.labels) for o in own]
+            predicted, probabilities, labels = (
+                np.concatenate([getattr(outcome, name) for outcome in own])
+                for name in ("predicted", "probabilities", "labels")
+            )
+            parts.append(
+                ids.iloc[np.concatenate([split.test for split in splits])].assign(
+                    **prediction_columns(method.name, cohort.classes, predicted, probabilities),
+                    repeat=np.repeat([split.repeat + 1 for split in splits], sizes),
+                    fold=np.repeat([split.fold + 1 for split in splits], sizes),
+                    true=np.array(cohort.classes)[labels],
+                )
+            )
+        return pd.concat(parts, ignore_index=True)
+
+    @property
+    def reference_ids(self) -> list[str]:
+        """The cohort's people who formed the template or are atlases, as the study spells them."""
+        cohort = self.analysis.cohort
+        rows = np.setdiff1d(cohort.data.first_visits, cohort.data.scorable)
+        return [cohort.study.scans[index].name.participant_id for index in cohort.scans[rows]]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The content of results.json."""
+        cohort, design = self.analysis.cohort, self.design
+        sizes = np.bincount(cohort.data.labels[cohort.data.scorable]).tolist()
+        return {
+            "format": FORMAT,
+            "kind": "evaluation",
+            "n": self.n,
+            "methods": as_plain(self.metrics),
+            "baselines": as_plain(self.baselines),
+            "classes": dict(zip(cohort.classes, sizes, strict=True)),
+            "simulated": is_simulated(cohort.study.path),
+            "scans": len(cohort.scans),
+            "settings": {
+                "target": cohort.target,
+                "classes": cohort.classes,
+                "covariates": list(cohort.data.covariates),
+                "features": list(cohort.clinical),
+                "match": list(cohort.matched_on),
+                "within": cohort.question.within,
+                "folds": None if design.holdout or design.by_site else design.folds,
+                "holdout": design.holdout,
+                "repeats": design.repeats,
+                "leave_site_out": design.by_site,
+                "permutations": design.permutations,
+                "inner_folds": INNER_FOLDS,
+            },
+            "seed": design.seed,
+            "warnings": self.warnings,
+            "p_values": self.p_values,
+            "differences": [asdict(each) for each in self.differences],
+            "imaging_adds": self.imaging_adds and asdict(self.imaging_adds),
+            "subgroups": {
+                name: [asdict(group) for group in subgroups(people, cohort.data)]
+                for name, people in self.people.items()
+            },
+            "coverage": {name: own.by_class(own.covered) for name, own in self.people.items()},
+            "chosen": {
+                m.name: [o.chosen for o in self.outcomes[m.name]] for m in self.analysis.methods
+            },
+            "reference_people": self.reference_ids,
+            "left_out": cohort.left_out,
+            "skipped_methods": self.analysis.skipped,
+            "notes": cohort.notes,
+            "versions": library_versions(),
+        }
+
+    def _summarised(self, outcomes: Mapping[str, Sequence[Outcome]]) -> Metrics:
+        people = len(self.analysis.cohort.data.first_visits)
+        return {name: summarise(each, people) for name, each in outcomes.items()}
+
+
+def as_plain(metrics: Metrics) -> dict[str, dict[str, Any]]:
+    return {name: {key: asdict(e) for key, e in own.items()} for name, own in metrics.items()}
