@@ -26,7 +26,7 @@ class Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         failed = record.levelno >= logging.ERROR
         word, style = ("Failed", "red") if failed else ("Warning", "yellow")
-        err.print(f"{word}: {record.getMessage()}", style=style)
+        err.print(f"{word}: {self.format(record)}", style=style)
 
 
 def progress(results: Iterable[Any], total: int, what: str) -> Iterator[Any]:

@@ -1,9 +1,12 @@
 """The `atrophia` commands: parse, call, show."""
 
 import logging
+import shlex
+import shutil
 import sys
 from collections.abc import Mapping
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -20,6 +23,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 _DEMO_PEOPLE = 40
 _DEMO_FOLDS = 5
 _DEMO_ATLASES = 3
+_SERVER_LIBRARIES = ("alembic", "argon2", "fastapi", "sqlalchemy", "uvicorn")
 _STUDY_OPTIONS = ("labels", "tables", "segmentations", "orientation", "tracer")
 
 
@@ -55,7 +59,7 @@ def demo(out: options.Out = Path("atrophia-demo"), jobs: options.Jobs = None) ->
         raise atrophia.InputError(f"{out}: holds another study's output. Give another folder.")
     with claim(out, None):
         study = simulate_study(folder, _DEMO_PEOPLE, Workers(jobs, display.progress))
-    _evaluate(
+    results = _evaluate(
         study,
         out,
         target="diagnosis",
@@ -64,6 +68,15 @@ def demo(out: options.Out = Path("atrophia-demo"), jobs: options.Jobs = None) ->
         save_models=True,
         jobs=jobs,
     )
+    words = ("serve", str(out / "online.atrophia"), "--data", str(out / "clinic"), "--demo")
+    display.out.print(
+        'To try the clinic app on simulated patients (pip install ".[server]" first):'
+    )
+    program = (
+        "atrophia" if shutil.which("atrophia") else str(Path(sys.executable).with_name("atrophia"))
+    )
+    display.out.print(shlex.join([program, *words]))
+    _finish(results.analysis.processed.failed)
 
 
 @app.command()
@@ -183,6 +196,41 @@ def predict(
     display.show_predictions(predictions)
     display.out.print(f"Predictions: {out / 'predictions.tsv'}\nPages: {out / 'report.html'}")
     _finish(predictions.failed)
+
+
+@app.command()
+def serve(
+    model: options.Model,
+    data: Annotated[Path, typer.Option(metavar="DIR", help="Where everything is kept.")] = Path(
+        "atrophia-data"
+    ),
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(help="0 picks a free one.")] = 8000,
+    certificate: Annotated[Path | None, typer.Option(metavar="PEM", help="For HTTPS.")] = None,
+    key: Annotated[Path | None, typer.Option(metavar="PEM", help="The certificate's key.")] = None,
+    simulated: Annotated[
+        bool, typer.Option("--demo", help="Add a clinician with simulated patients.")
+    ] = False,
+    reset_admin: Annotated[
+        bool, typer.Option("--reset-admin", help="Print a new one-time secret for admin.")
+    ] = False,
+) -> None:
+    """Serve a model to a clinic, with its phone app."""
+    if not all(map(find_spec, _SERVER_LIBRARIES)):
+        raise atrophia.InputError('The server is an extra. In the clone: pip install ".[server]"')
+    from atrophia.server.serve import serve
+
+    serve(
+        model,
+        data,
+        host,
+        port,
+        display.out.print,
+        certificate=certificate,
+        key=key,
+        simulated=simulated,
+        reset_admin=reset_admin,
+    )
 
 
 def _parsed(context: typer.Context) -> tuple["Study", dict[str, Any]]:

@@ -115,7 +115,7 @@ class Family:
     needs_atlases: bool = False
     #: What its methods differ in. Each is named NAME-VALUE, and NAME stands for their mean.
     varies: str = ""
-    #: A clause for the report's methods paragraph, where {blocks} is what it was given; its sources.
+    #: A clause for the report's methods paragraph, where {blocks} is its input; and its sources.
     summary: str = ""
     sources: tuple[str, ...] = ()
 
