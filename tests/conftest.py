@@ -11,11 +11,16 @@ from hypothesis import HealthCheck, settings
 import atrophia
 from atrophia.evaluation.splits import Design
 from atrophia.io.weights import load_weights
+from atrophia.methods.hippocampus import coding, patches
 from atrophia.methods.registry import METHODS
-from atrophia.workflows.analysis import Question, prepare
+from atrophia.workflows.analysis import prepare
+from atrophia.workflows.cohort import Question
+from atrophia.workflows.process import Processing
 from atrophia.workflows.parallel import Workers
 from atrophia.workflows.simulate import simulate_study
 
+#: Those that T1 scans alone allow.
+SCAN_METHODS = [n for n in METHODS if n not in ("logistic-suvr", "logistic-other", "clinical")]
 settings.register_profile(
     "quick",
     derandomize=True,
@@ -26,6 +31,8 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 PEOPLE, RETURNING = 24, 6
+# The same code on a smaller dictionary, so that the suite stays quick.
+coding.ATOMS, coding.EPOCHS, patches.WINDOWS_A_SIDE = 40, 2, 64
 
 
 @pytest.fixture(scope="session")
@@ -61,8 +68,8 @@ def simulated_out(simulated):
 @pytest.fixture(scope="session")
 def analysis(simulated, simulated_out):
     """The simulated study, measured for every method in the registry."""
-    question = Question("diagnosis", methods=list(METHODS), covariates=["age"], atlases=2)
-    return prepare(simulated, question, Design(3), simulated_out, Workers())
+    question = Question("diagnosis", methods=SCAN_METHODS, covariates=["age"], atlases=2)
+    return prepare(simulated, question, Design(3), simulated_out, Workers(), Processing())
 
 
 @pytest.fixture(scope="session")

@@ -1,10 +1,10 @@
 import json
+import subprocess
 import sys
 
 import pytest
 
 from atrophia.cli import main as cli
-from atrophia.methods.registry import METHODS
 
 
 @pytest.fixture
@@ -72,6 +72,11 @@ def test_the_demo_says_that_it_is_simulated(
     code, shown = command("demo", simulated_out)
     assert (code, "simulated" in shown) == (0, True)
     assert "These data are simulated" in (simulated_out / "report.html").read_text(encoding="utf-8")
-    assert list(json.loads((simulated_out / "results.json").read_text())["methods"]) == [
-        name for name, family in METHODS.items() if family.default
-    ]
+    methods = json.loads((simulated_out / "results.json").read_text())["methods"]
+    assert {"vcma", "hippocampus", "kda", "gdca", "online", "fusion", "svm"} < set(methods)
+    assert shown.split()[-5:-3] == ["serve", str(simulated_out / "online.atrophia")]
+
+
+def test_help_loads_no_heavy_library():
+    script = "import sys, atrophia.cli.main; assert not {'numpy', 'numba'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from atrophia.io.names import ScanName
-from atrophia.io.study import Scan
+from atrophia.io.scans import Scan
 from atrophia.measures.store import Measure, Reference, ScanMeasures, Store, scan_digest
 
 

@@ -9,9 +9,16 @@ from sklearn.svm import SVC
 
 from atrophia.evaluation.dataset import Dataset
 from atrophia.evaluation.fitting import Fitter
-from atrophia.methods.baselines import LOGISTIC, SVM
+from atrophia.measures.table_blocks import TABLE_BLOCKS
+from atrophia.measures.voxels import VOXELS
+from atrophia.methods.baselines import logistic
+from atrophia.methods.declaration import Available
+from atrophia.methods.registry import METHODS
 from atrophia.methods.calibration import fit_sharpness
 from atrophia.methods.covariates import adjust, fit_adjustment
+
+LOGISTIC = logistic("logistic", TABLE_BLOCKS[0])
+(SVM,) = METHODS["svm"].build(Available({"voxels": VOXELS}, {}))
 
 
 def fitted(method, classes):
@@ -60,10 +67,8 @@ def test_adjustment_matches_least_squares():
     random = np.random.default_rng(0)
     age, site = random.uniform(60, 90, 40), random.choice(["a", "b", "c"], 40)
     x = random.normal(size=(40, 5)) + np.outer(age, range(5)) + (site == "b")[:, None]
-    covariates = {"age": age, "site": site, "constant": np.full(40, 0.1)}
-    state = fit_adjustment(
-        {"x": x[:25]}, {name: column[:25] for name, column in covariates.items()}
-    )
+    covariates = {"age": age, "group": site, "constant": np.full(40, 0.1)}
+    state = fit_adjustment({"x": x}, covariates, np.arange(40) < 25)
     design = np.column_stack([age, site == "b", site == "c"])
     expected = x - LinearRegression().fit(design[:25], x[:25]).predict(design) + x[:25].mean(axis=0)
     np.testing.assert_allclose(adjust(state, {"x": x}, covariates)["x"], expected, atol=1e-8)
@@ -73,7 +78,7 @@ def test_covariates_are_fitted_on_controls_so_the_disease_stays():
     labels = np.arange(60) % 2
     age = np.random.default_rng(0).normal(70 + 10 * labels, 3)
     x = (-0.1 * age - labels)[:, None]
-    data = Dataset(np.arange(60), labels, 2, {"log_volumes": x}, {"age": age})
+    data = Dataset(np.arange(60), labels, 2, {"volume": x}, {"age": age})
     (classifier,) = Fitter([LOGISTIC], data, 0).fit(np.arange(60))
-    adjusted = adjust(classifier.adjustment, data.features, data.covariates)["log_volumes"]
+    adjusted = adjust(classifier.adjustment, data.features, data.covariates)["volume"]
     np.testing.assert_allclose(adjusted[:, 0] - adjusted[0, 0], -labels, atol=1e-8)

@@ -13,19 +13,20 @@ from atrophia.evaluation.folds import run_fold
 from atrophia.evaluation.metrics import summarise
 from atrophia.evaluation.splits import Design, outer_splits
 from atrophia.io.arrays import arrays_digest
-from atrophia.methods.baselines import SVM
 from atrophia.methods.declaration import Fit
 from atrophia.methods.registry import METHODS
 from atrophia.workflows.parallel import Workers
 from atrophia.workflows.train import train_models
 
-every_method = pytest.mark.parametrize("index", range(len(METHODS)), ids=list(METHODS))
+#: The others are `logistic` on a block that scans alone do not give.
+NAMES = [name for name in METHODS if name not in ("logistic-suvr", "logistic-other", "clinical")]
+every_method = pytest.mark.parametrize("index", range(len(NAMES)), ids=NAMES)
 
 
 @pytest.fixture(scope="module")
 def methods(analysis):
     """One of each family. They are fitted together, as they share much of their work."""
-    return [analysis.families[name][0] for name in METHODS]
+    return [analysis.families[name][0] for name in NAMES]
 
 
 def aucs(methods, copies):
@@ -46,9 +47,7 @@ def aucs(methods, copies):
 def shuffled(data):
     """Twenty copies, in which people have each other's labels."""
     assert len(data.first_visits) < len(data.people), "repeat visits must be present"
-    _, first, person = np.unique(data.people, return_index=True, return_inverse=True)
-    orders = [np.random.default_rng(seed).permutation(first) for seed in range(20)]
-    return [replace(data, labels=data.labels[order][person]) for order in orders]
+    return [data.shuffled(np.random.default_rng(seed)) for seed in range(20)]
 
 
 @pytest.fixture(scope="module")
@@ -101,7 +100,7 @@ def test_a_method_that_selects_voxels_on_everyone_fails_that(analysis):
                 {}, np.concatenate([score({}, held.features) for _, held in training.inner]), {}
             )
 
-        return replace(SVM, fit=fit, score=score, weights=lambda _: {})
+        return replace(analysis.families["svm"][0], fit=fit, score=score, weights=lambda _: {})
 
     assert np.mean([aucs([leaky(data)], [data]) for data in shuffled(analysis.cohort.data)]) > 0.8
 
@@ -111,7 +110,7 @@ def reloaded(analysis, methods, tmp_path_factory):
     """The fitted classifiers, and the scores of their saved models in a new process."""
     folder, data = tmp_path_factory.mktemp("models"), analysis.cohort.data
     one_each = replace(
-        analysis, families={name: (m,) for name, m in zip(METHODS, methods, strict=True)}
+        analysis, families={name: (m,) for name, m in zip(NAMES, methods, strict=True)}
     )
     train_models(one_each, 0, folder)
     np.savez(folder / "features.npz", **data.features)
@@ -138,5 +137,6 @@ def test_a_saved_model_scores_alike_in_a_new_process(analysis, reloaded, index):
 
 
 def test_simulated_atrophy_is_found(analysis):
-    defaults = [analysis.families[name][0] for name, family in METHODS.items() if family.default]
+    names = ("svm", "logistic", "vcma", "hippocampus", "kda", "gdca", "online")
+    defaults = [analysis.families[name][0] for name in names]
     assert aucs(defaults, [replace(analysis.cohort.data, covariates={})]).min() > 0.8

@@ -6,16 +6,14 @@ import numpy as np
 import pytest
 
 import atrophia
-from atrophia.methods.baselines import LOGISTIC
 from atrophia.models.file import load_model
 from atrophia.workflows.train import train_models
 
 
 @pytest.fixture
 def path(analysis, tmp_path):
-    return train_models(replace(analysis, families={"logistic": (LOGISTIC,)}), 0, tmp_path).models[
-        "logistic"
-    ]
+    only = replace(analysis, families={"logistic": analysis.families["logistic"]})
+    return train_models(only, 0, tmp_path).models["logistic"]
 
 
 def rewrite(path, **changes):

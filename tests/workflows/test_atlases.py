@@ -13,9 +13,7 @@ def study(slices):
 
 def donors(analysis):
     references = analysis.processed.store.references
-    return [
-        each.donors[0].participant_id for name, each in references.items() if name != "template"
-    ]
+    return [each.donors[0].participant_id for name, each in references.items() if "atlas" in name]
 
 
 def test_atlases_ignore_labels_and_no_method_scores_them(study):

@@ -114,5 +114,5 @@ def test_other_peoples_folders_and_folders_in_use_are_refused(slices, simulated,
     for taken in (slices / "scans", simulated.path):
         with pytest.raises(atrophia.InputError, match="did not write"):
             process(slices, taken)
-    with claim(tmp_path / "out", slices), pytest.raises(atrophia.InputError, match="another run"):
+    with claim(tmp_path / "out", None), pytest.raises(atrophia.InputError, match="another run"):
         process(slices, tmp_path / "out")

@@ -12,7 +12,7 @@ from atrophia.evaluation.splits import inner_splits
 from atrophia.imaging.threads import one_blas_thread
 from atrophia.io.arrays import Arrays, arrays_digest, nest
 from atrophia.measures.store import Store
-from atrophia.methods.calibration import fit_sharpness
+from atrophia.methods.calibration import Calibration
 from atrophia.methods.classifier import Classifier
 from atrophia.methods.covariates import adjust, fit_adjustment, for_blocks
 from atrophia.methods.declaration import Fit, Method, Sample, Training
@@ -97,13 +97,14 @@ def _fit(
     method: Method, prepared: Callable[[], tuple[Training, Arrays]], members: Sequence[Classifier]
 ) -> Arrays:
     training, adjustment = prepared()
-    fits = [(Fit(m.state, m.held_out_scores, m.chosen), m.sharpness) for m in members]
+    fits = [(Fit(m.state, m.held_out_odds, m.chosen), m.calibration) for m in members]
     fit, labels = method.fit(replace(training, members=fits)), training.held_out_labels
-    sharpness, _ = fit_sharpness(fit.inner_scores, labels)
+    known = np.concatenate([method.has_data(held_out.features) for _, held_out in training.inner])
+    # Offsets for one mix of classes would be wrong once a model had learned more people.
+    calibration = Calibration.fit(fit.inner_scores[known], labels[known], not method.update)
     own = for_blocks(adjustment, {block.name for block in method.blocks})
-    return Classifier(
-        method, fit.state, own, sharpness, fit.chosen, fit.inner_scores, labels
-    ).to_arrays()
+    odds = calibration(fit.inner_scores, known)
+    return Classifier(method, fit.state, own, calibration, fit.chosen, odds, labels).to_arrays()
 
 
 def _sample(data: Dataset, adjustment: Arrays) -> Sample:

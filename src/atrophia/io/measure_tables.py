@@ -15,7 +15,7 @@ from atrophia.io.labels import AGE_COLUMNS, SEX_COLUMNS, SITE_COLUMNS
 from atrophia.io.names import ScanName
 from atrophia.io.region_names import canonical_name, measure_in, measure_of
 from atrophia.io.rows import Rows, is_key
-from atrophia.io.tables import find_column, numbers, plain
+from atrophia.io.tables import decimal_mark, find_column, numbers, plain
 from atrophia.io.tracers import require_one_tracer, tracer_name
 
 #: Never features unless named: they describe the person, and some would give the diagnosis away.
@@ -78,9 +78,10 @@ def _measures(rows: Rows, cells: pd.DataFrame, notes: list[str]) -> tuple[pd.Dat
             c: canonical_name(c, measure) or c for c in names if not _CLINICAL.fullmatch(plain(c))
         }
     found: dict[str, pd.Series] = {}
+    mark = decimal_mark(cells)
     for position, column in enumerate(cells.columns):
         if (name := names.get(column)) and (
-            values := _numeric(path, cells.iloc[:, position], name)
+            values := _numeric(path, cells.iloc[:, position], name, mark)
         ) is not None:
             if name in found and not np.allclose(found[name], values, 1e-3, equal_nan=True):
                 raise InputError(f'{path}: two columns give "{name}", and differ. Remove one.')
@@ -96,10 +97,12 @@ def _measures(rows: Rows, cells: pd.DataFrame, notes: list[str]) -> tuple[pd.Dat
     return measures, [name for name in found if not measure_of(name)]
 
 
-def _numeric(path: Path, text: pd.Series, name: str) -> pd.Series | None:
+def _numeric(path: Path, text: pd.Series, name: str, mark: str) -> pd.Series | None:
     """None for an empty column, and for one of words."""
+    if measure_of(name) in ("thickness", "suvr"):  # never in the thousands
+        mark = "," if "," in "".join(text) else "."
     try:
-        values = numbers(text)
+        values = numbers(text, mark)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     odd = text[values.isna() & (text != "")]
@@ -132,7 +135,11 @@ def _possible(path: Path, name: str, values: pd.Series, notes: list[str]) -> pd.
 def _guess_measure(cells: pd.DataFrame) -> str:
     """For a table whose regions name no measure. Only thickness can be told by its size."""
     bare = [c for c in cells.columns if not canonical_name(c) and canonical_name(c, "thickness")]
-    medians = [numbers(cells[column]).dropna() for column in bare if list(cells).count(column) == 1]
+    medians = [
+        numbers(cells[column].str.replace(",", ".")).dropna()
+        for column in bare
+        if list(cells).count(column) == 1
+    ]
     middle = pd.concat(medians).median() if medians else 0
     return "thickness" * bool(_THICKNESS_MM[0] <= middle <= _THICKNESS_MM[1])
 

@@ -23,6 +23,7 @@ MOST_ROWS, MOST_COLUMNS = 500_000, 20_000
 ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".tab", ".table")
 _MISSING = {"", "-", "--", ".", "?", "#n/a", "<na>", "missing", "n.a.", "n/a", "na", "nan", "null"}
 _DIGITS = re.compile(r"[0-9.\-]*")
+_SURELY_DECIMAL = r"^-?(\d*[M](\d{1,2}|\d{4,})|(0|\d{4,})[M]\d+)$"
 _FORMULA = r"[=+\-@\t\r]"  # a spreadsheet would run a cell that starts with one of these
 
 
@@ -96,17 +97,30 @@ def class_key(label: str) -> str:
         return label.strip().casefold()
 
 
-def numbers(column: pd.Series) -> pd.Series:
+def decimal_mark(table: pd.DataFrame) -> str:
+    """The one that its numbers use beyond doubt, or "". It is sought only among commas."""
+    texts = ["\n".join(cells) for cells in table.to_numpy().T]
+    if not any("," in text for text in texts):
+        return ""
+    found = [
+        m for m in ".," if any(re.search(_SURELY_DECIMAL.replace("M", m), t, re.M) for t in texts)
+    ]
+    return found[0] if len(found) == 1 else ""
+
+
+def numbers(column: pd.Series, mark: str = "") -> pd.Series:
     """A text column as numbers, with either decimal mark; NaN where a cell is not a number.
 
-    `1,234` reads both ways, so the column's other cells must settle which.
+    `1,234` reads both ways, so the column's other cells must settle which, or else `mark`.
     """
-    if _DIGITS.fullmatch("".join(column)):
+    if mark != "," and _DIGITS.fullmatch("".join(column)):
         with suppress(ValueError):  # a date, say
             return pd.Series([float(c or "nan") for c in column], column.index, float, column.name)
     point, comma = _read_numbers(column, ".", ","), _read_numbers(column, ",", ".")
     doubtful = column[point.notna() & comma.notna() & (point != comma)]
     points, commas = (point.notna() & comma.isna()).any(), (comma.notna() & point.isna()).any()
+    if mark and not points and not commas:
+        return comma if mark == "," else point
     if len(doubtful) and points == commas and (commas or doubtful.str.contains(",").any()):
         raise InputError(
             f'column "{column.name}": "{doubtful.iloc[0]}" could have a decimal mark or a '

@@ -46,7 +46,7 @@ def logistic_path(block: str, sample: Sample, costs: Sequence[float]) -> Iterato
     from sklearn.linear_model import LogisticRegression
 
     values, classes = sample.features[block], len(np.unique(sample.labels))
-    present = _present(values)
+    present = ~np.isnan(values).all(axis=1)
     scaling, labels = fit_scaling(values[present]), sample.labels[present]
     table = standardised(scaling, values[present])
     model = LogisticRegression(class_weight="balanced", max_iter=2000, tol=1e-6)
@@ -62,9 +62,8 @@ def logistic_path(block: str, sample: Sample, costs: Sequence[float]) -> Iterato
 
 
 def linear_score(block: str, state: Arrays, features: Features) -> np.ndarray:
-    values = features[block]
-    scores = standardised(state, values) @ state["weights"].T.astype(float) + state["intercepts"]
-    return scores * _present(values)[:, None]
+    table = standardised(state, features[block])
+    return table @ state["weights"].T.astype(float) + state["intercepts"]
 
 
 def logistic(name: str, block: Block) -> Method:
@@ -80,10 +79,6 @@ def _logistic_fit(block: str) -> partial[Fit]:
 
 def fit_svm(block: str, training: Training) -> Fit:
     return search(training, "C", _SVM_COSTS, partial(svm_path, block), partial(linear_score, block))
-
-
-def _present(values: np.ndarray) -> np.ndarray:
-    return ~np.isnan(values).all(axis=1)
 
 
 def _weights(block: str, state: Arrays) -> Features:

@@ -1,9 +1,12 @@
 """From scores to probabilities and sets of classes, with the classes taken as equally common."""
 
+from dataclasses import dataclass
+
 import numpy as np
-from scipy.optimize import minimize_scalar
+from scipy.optimize import minimize, minimize_scalar
 
 COVERAGE = 0.9
+_ABOUT_EQUAL = 1.25
 
 
 def log_softmax(scores: np.ndarray) -> np.ndarray:
@@ -33,6 +36,36 @@ def fit_sharpness(scores: np.ndarray, labels: np.ndarray) -> tuple[float, float]
 
     best = minimize_scalar(loss, bounds=(-5, 4), method="bounded", options={"xatol": 1e-3})
     return float(np.exp(best.x) / spread), float(best.fun)
+
+
+@dataclass(frozen=True)
+class Calibration:
+    sharpness: float
+    offsets: np.ndarray
+
+    @classmethod
+    def fit(cls, scores: np.ndarray, labels: np.ndarray, may_shift: bool) -> "Calibration":
+        """With many features, new people score towards the larger class, however it is weighted.
+
+        Offsets undo that. Where the classes are about as large, they would only add noise.
+        """
+        sizes, zeros = np.bincount(labels, minlength=scores.shape[1]), np.zeros(scores.shape[1])
+        if not sizes.all():
+            return cls(1.0, zeros)
+        if not may_shift or sizes.max() <= _ABOUT_EQUAL * sizes.min():
+            return cls(fit_sharpness(scores, labels)[0], zeros)
+        targets, middle = soft_targets(labels, len(sizes)), np.average(scores, 0, 1 / sizes[labels])
+        start, _ = fit_sharpness(scores - middle, labels)
+
+        def loss(x: np.ndarray) -> float:
+            return float(-(targets * log_softmax(start * x[0] * (scores - middle) + x[1:])).sum())
+
+        x = minimize(loss, np.r_[1, zeros], bounds=[(0.2, 5)] + [(-5, 5)] * len(sizes)).x
+        return cls(float(start * x[0]), x[1:] - start * x[0] * middle)
+
+    def __call__(self, scores: np.ndarray, has_data: np.ndarray) -> np.ndarray:
+        """Log odds. They are equal for a person who lacks all that the method takes."""
+        return (self.sharpness * scores + self.offsets) * has_data[:, None]
 
 
 def conformal_sets(held_out: np.ndarray, labels: np.ndarray, new: np.ndarray) -> np.ndarray:

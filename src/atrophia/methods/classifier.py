@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from atrophia.io.arrays import Arrays, nest, under
-from atrophia.methods.calibration import conformal_sets, log_softmax
+from atrophia.methods.calibration import Calibration, conformal_sets, log_softmax
 from atrophia.methods.covariates import Covariates, adjust
 from atrophia.methods.declaration import REPORT, Features, Method, Sample
 
@@ -27,10 +27,10 @@ class Classifier:
     method: Method
     state: Arrays
     adjustment: Arrays
-    sharpness: float
+    calibration: Calibration
     chosen: Mapping[str, float]
-    #: The inner splits' held-out scores, and those people's classes.
-    held_out_scores: np.ndarray
+    #: The inner splits' held-out log odds, and those people's classes.
+    held_out_odds: np.ndarray
     held_out_labels: np.ndarray
 
     def adjusted(self, features: Features, covariates: Covariates) -> Features:
@@ -39,14 +39,13 @@ class Classifier:
 
     def predict(self, features: Features, covariates: Covariates) -> Prediction:
         method, own = self.method, self.adjusted(features, covariates)
-        scores = method.score(self.state, own)
-        logs, held_out = (log_softmax(self.sharpness * s) for s in (scores, self.held_out_scores))
-        start, end = self._groups()[[0, -1], 0]
+        odds = self.calibration(method.score(self.state, own), method.has_data(own))
+        logs, (start, end) = log_softmax(odds), self._groups()[[0, -1], 0]
         return Prediction(
-            method.decide(self.state, own) if method.decide else scores.argmax(axis=1),
+            method.decide(self.state, own) if method.decide else odds.argmax(axis=1),
             np.exp(logs),
-            conformal_sets(held_out, self.held_out_labels, logs),
-            (scores[:, -1] - scores[:, 0] - start) / ((end - start) if end > start else np.nan),
+            conformal_sets(log_softmax(self.held_out_odds), self.held_out_labels, logs),
+            (odds[:, -1] - odds[:, 0] - start) / ((end - start) if end > start else np.nan),
         )
 
     @property
@@ -69,11 +68,11 @@ class Classifier:
 
     def to_arrays(self) -> Arrays:
         chosen = {name: np.array(value) for name, value in self.chosen.items()}
-        held_out = {"scores": self.held_out_scores, "labels": self.held_out_labels}
+        held_out = {"odds": self.held_out_odds, "labels": self.held_out_labels}
         groups = nest(
             state=self.state, adjustment=self.adjustment, chosen=chosen, held_out=held_out
         )
-        return {**groups, "sharpness": np.array(self.sharpness)}
+        return groups | {name: np.asarray(value) for name, value in vars(self.calibration).items()}
 
     @classmethod
     def from_arrays(cls, method: Method, arrays: Arrays) -> "Classifier":
@@ -81,15 +80,15 @@ class Classifier:
             method,
             under(arrays, "state"),
             under(arrays, "adjustment"),
-            float(arrays["sharpness"]),
+            Calibration(float(arrays["sharpness"]), arrays["offsets"]),
             {name: value.item() for name, value in under(arrays, "chosen").items()},
-            arrays["held_out/scores"],
+            arrays["held_out/odds"],
             arrays["held_out/labels"],
         )
 
     def _groups(self) -> np.ndarray:
         if self.method.groups:
-            return self.method.groups(self.state)
-        places = self.held_out_scores[:, -1] - self.held_out_scores[:, 0]
-        members = (places[self.held_out_labels == n] for n in range(self.held_out_scores.shape[1]))
+            return self.calibration.sharpness * self.method.groups(self.state)
+        places = self.held_out_odds[:, -1] - self.held_out_odds[:, 0]
+        members = (places[self.held_out_labels == n] for n in range(self.held_out_odds.shape[1]))
         return np.array([(own.mean(), own.std()) for own in members])

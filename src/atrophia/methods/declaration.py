@@ -10,6 +10,7 @@ from atrophia.io.arrays import Arrays
 from atrophia.measures.blocks import Block
 from atrophia.measures.store import References
 from atrophia.measures.table_blocks import CLINICAL, TABLE_BLOCKS
+from atrophia.methods.calibration import Calibration
 
 #: A matrix for each block, by its name, with a row a scan. NaN marks what a person lacks.
 Features = Mapping[str, np.ndarray]
@@ -45,8 +46,8 @@ class Training:
     seed: int
     #: Work that several methods would repeat on these people, under keys of their own choosing.
     shared: dict[Any, Any] = field(default_factory=dict)
-    #: The fit of each of the method's members, and the factor that calibrates its scores.
-    members: Sequence[tuple[Fit, float]] = ()
+    #: The fit of each of the method's members, with its held-out log odds, and its calibration.
+    members: Sequence[tuple[Fit, Calibration]] = ()
 
     @property
     def held_out_labels(self) -> np.ndarray:
@@ -80,6 +81,14 @@ class Method:
     #: A slow method's fits are stored for later runs. Raise `version` when its results change.
     slow: bool = False
     version: int = 1
+
+    def has_data(self, features: Features) -> np.ndarray:
+        """Who has any of what it takes. An image's block is whole or not there at all."""
+        parts = (features[b.name][:, : 1 if b.measure else None] for b in self.blocks)
+        found = np.zeros(1, bool)
+        while not found.all() and (part := next(parts, None)) is not None:
+            found = found | ~np.isnan(part).all(axis=1)
+        return found
 
 
 @dataclass(frozen=True)

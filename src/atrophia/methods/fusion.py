@@ -41,10 +41,7 @@ def member_state(state: Arrays, member: Method) -> Arrays:
 
 
 def _fit(members: Sequence[Method], training: Training) -> Fit:
-    sharpness = np.array([factor for _, factor in training.members])
-    scores = np.array([factor * fit.inner_scores for fit, factor in training.members])
-    for member, own in zip(members, scores, strict=True):
-        own *= np.concatenate([has_data(member, h.features) for _, h in training.inner])[:, None]
+    scores = np.array([fit.inner_scores for fit, _ in training.members])
     labels, splits = training.held_out_labels, training.held_out_splits
     draws = np.random.default_rng(training.seed).exponential(size=(_BOOTSTRAPS, len(labels)))
     weights = np.mean([stack(scores, labels, counts) for counts in draws], axis=0)
@@ -52,32 +49,29 @@ def _fit(members: Sequence[Method], training: Training) -> Fit:
     # Each split is scored under weights from the others, at the strength of the final ones.
     inner = np.empty(scores.shape[1:])
     for split in np.unique(splits):
-        own = stack(scores[:, splits != split], labels[splits != split]) + 1e-6
-        inner[splits == split] = np.tensordot(own / own.sum(), scores[:, splits == split], 1)
+        others = stack(scores[:, splits != split], labels[splits != split]) + 1e-6
+        inner[splits == split] = np.tensordot(others / others.sum(), scores[:, splits == split], 1)
     shares = weights / weights.sum()
     states = {
         f"members/{m.name}": fit.state
         for m, (fit, _) in zip(members, training.members, strict=True)
     }
     chosen = {m.name: round(float(share), 3) for m, share in zip(members, shares, strict=True)}
-    return Fit(
-        nest(**states) | {"factors": shares * sharpness, "classes": np.array(training.n_classes)},
-        inner,
-        chosen,
-    )
-
-
-def has_data(member: Method, features: Features) -> np.ndarray:
-    return np.any([~np.isnan(features[b.name]).all(axis=1) for b in member.blocks], axis=0)
+    calibrations = [calibration for _, calibration in training.members]
+    own = {
+        "factors": shares * [each.sharpness for each in calibrations],
+        "offsets": shares[:, None] * [each.offsets for each in calibrations],
+    }
+    return Fit(nest(**states) | own, inner, chosen)
 
 
 def _score(members: Sequence[Method], state: Arrays, features: Features) -> np.ndarray:
-    total = np.zeros((len(features[members[0].blocks[0].name]), int(state["classes"])))
-    for member, factor in zip(members, state["factors"], strict=True):
-        rows = np.flatnonzero(has_data(member, features))
+    total = np.zeros((len(features[members[0].blocks[0].name]), state["offsets"].shape[1]))
+    for member, factor, offsets in zip(members, state["factors"], state["offsets"], strict=True):
+        rows = np.flatnonzero(member.has_data(features))
         if factor and rows.size:
             scores = member.score(member_state(state, member), take_rows(features, rows))
-            total[rows] += factor * scores
+            total[rows] += factor * scores + offsets
     return total
 
 

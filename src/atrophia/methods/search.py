@@ -26,15 +26,20 @@ def search(
     path: Path,
     score: Callable[[Arrays, Features], np.ndarray],
 ) -> Fit:
-    """Fit everyone under the value with the least held-out log loss; the first, in a tie."""
+    """Fit everyone under the value with the least held-out log loss; the first, in a tie.
+
+    A cost, "C", weighs a sum over people. It is lowered as they grow in number, or the scores
+    would outgrow the held-out ones that calibrate them.
+    """
     by_split = [
         [score(state, held_out.features) for state in path(fitted, values)]
         for fitted, held_out in training.inner
     ]
     scores = np.concatenate(by_split, axis=1)
     best = least_loss(scores, training.held_out_labels)
-    (state,) = path(training.sample, [values[best]])
-    return Fit(state, scores[best], {setting: values[best]})
+    value = values[best] * (1 - 1 / len(training.inner) if setting == "C" else 1)
+    (state,) = path(training.sample, [value])
+    return Fit(state, scores[best], {setting: float(f"{value:.6g}")})
 
 
 def unflattered(scores: np.ndarray, training: Training, choose: Chooser) -> np.ndarray:

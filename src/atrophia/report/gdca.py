@@ -92,10 +92,11 @@ def _projection(outcome: Outcome, classes: Sequence[str]) -> dict[str, Any]:
                 }
             )
     axes = {
-        f"{name}axis": {"title": {"text": f"Axis {n}, SD"}} for n, name in enumerate("xyz", start=1)
+        f"{name}axis": {"title": {"text": f"Axis {n}"}, "nticks": 5}
+        for n, name in enumerate("xyz", start=1)
     }
     return chart(
         traces,
-        scene=axes | {"camera": {"eye": {"x": 0.6, "y": -2.4, "z": 0.8}}},
+        scene=axes | {"aspectmode": "cube", "camera": {"eye": {"x": 0.6, "y": -2.4, "z": 0.8}}},
         margin=dict.fromkeys("lrtb", 0),
     )

@@ -4,7 +4,7 @@ import numpy as np
 
 from atrophia.evaluation.hotelling import PERMUTATIONS, hotelling
 from atrophia.measures.hippocampi import CHANNELS, template_sheets
-from atrophia.report.meshes import scene
+from atrophia.report.meshes import OVER_HIPPOCAMPI, RISING, scene
 from atrophia.report.sections import Figure, Section
 from atrophia.workflows.columns import encoded, levels_of
 from atrophia.workflows.results import Results
@@ -25,7 +25,6 @@ def hippocampus_section(results: Results) -> Section | None:
     values = data.features["morphometry"][rows].reshape(len(rows), -1, CHANNELS)
     found = hotelling(values, data.labels[rows] == last, nuisance, results.design.seed)
     significant = found.corrected_p <= _LEVEL
-    signed = found.t2 * np.sign(found.change[:, -1])
     references, top = (
         results.analysis.processed.store.references,
         float(np.percentile(found.t2, 99.5)),
@@ -33,14 +32,21 @@ def hippocampus_section(results: Results) -> Section | None:
     first, second = cohort.classes[0], cohort.classes[-1]
     captions = (
         f"Hotelling's T² of {second} against {first} ({len(rows)} people), on the surface tensor "
-        f"and radial distance at each vertex. Blue is where {second} is thinner, orange thicker. "
-        "Seen from above, head up; drag to turn.",
+        "and radial distance at each vertex. Seen from above, head up; drag to turn.",
         f"The {significant.mean():.1%} of vertices with p ≤ {_LEVEL}, corrected over all vertices "
-        f"by {PERMUTATIONS} permutations. The least corrected p is {found.corrected_p.min():.3f}.",
+        f"by {PERMUTATIONS} permutations. The least corrected p is {found.corrected_p.min():.3f}. "
+        f"Blue is where {second} is thinner.",
     )
-    maps = ((signed, "T², signed", top), (np.sign(signed) * significant, "thinner · thicker", 1))
-    figures = [
-        Figure(caption, scene(template_sheets(shown, references), unit, (-limit, limit)))
-        for caption, (shown, unit, limit) in zip(captions, maps, strict=True)
-    ]
+    change = found.change[:, -1] * significant
+    most = float(np.abs(change).max()) or 1
+    charts = (
+        scene(template_sheets(found.t2, references), "T²", (0, top), OVER_HIPPOCAMPI, RISING),
+        scene(
+            template_sheets(change, references),
+            "Radial distance, mm",
+            (-most, most),
+            OVER_HIPPOCAMPI,
+        ),
+    )
+    figures = list(map(Figure, captions, charts))
     return Section("shape", "Hippocampal shape", figures)

@@ -29,10 +29,12 @@ def kda_section(results: Results) -> Section | None:
     ):
         drawn = draw_weights({block: first[name][0]}, analysis, peak, ranked=False)
         figures.append(Figure(caption, map=drawn, ends=("negative", "positive")))
+    t_maps = {}
     for name, when in (("maps", "before"), ("specific", "after")):
         values = np.vstack([outcome.details[name] for outcome in outcomes])[once]
-        t = t_map(values[labels == 0], values[labels == len(classes) - 1])
-        peak = float(np.abs(t).max()) or 1.0
+        t_maps[when] = t_map(values[labels == 0], values[labels == len(classes) - 1])
+    peak = float(np.percentile(np.abs(list(t_maps.values())), 99.5)) or 1.0
+    for when, t in t_maps.items():
         caption = f"t of {classes[-1]} against {classes[0]} {when} decomposition, "
         caption += f"on the same {len(once)} held-out people."
         if when == "after":

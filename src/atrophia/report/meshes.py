@@ -9,6 +9,9 @@ import numpy as np
 from atrophia.measures.blocks import Sheet
 from atrophia.report.rendering import PALETTE
 
+#: Where the eye is. A hippocampus slopes, so that is square to it.
+FROM_ABOVE, OVER_HIPPOCAMPI = (0, 0, 2), (0, 1.1, 1.7)
+RISING = [[0, "#e4e4e4"], [0.5, PALETTE[4]], [1, "#a33500"]]
 DIVERGING = [[0, PALETTE[0]], [0.42, "#dcdcdc"], [0.58, "#dcdcdc"], [1, PALETTE[1]]]
 _LIGHT = {"ambient": 0.62, "diffuse": 0.55, "specular": 0.06, "roughness": 0.8, "fresnel": 0}
 _BAR = {
@@ -19,19 +22,19 @@ _BAR = {
     "yanchor": "top",
     "outlinewidth": 0,
 }
-_GAP_MM = 6
+_GAP_MM, _ZOOM = 6, 1.7
 
 
 def scene(
     sheets: Mapping[str, Sheet],
     unit: str,
     limits: tuple[float, float],
-    eye: tuple[float, float, float] = (0, -0.35, 1.9),
+    eye: tuple[float, float, float] = FROM_ABOVE,
     colours: list = DIVERGING,
 ) -> dict[str, Any]:
     """Left and right side by side, each named. Where there is no value, the middle colour shows."""
     traces: list[dict[str, Any]] = []
-    labels = []
+    labels, placed = [], []
     for name, sheet in sheets.items():
         points = sheet.points - (sheet.points.min(axis=0) + sheet.points.max(axis=0)) / 2
         if len(sheets) > 1:
@@ -40,6 +43,7 @@ def scene(
             labels.append(
                 {"x": x, "y": y, "z": z, "text": name.split()[0], "showarrow": False, "yshift": -16}
             )
+        placed.append(points)
         traces.append({
             "type": "mesh3d",
             **dict(zip("xyz", (_packed(axis, "f4") for axis in points.T), strict=True)),
@@ -55,8 +59,18 @@ def scene(
             "hoverinfo": "skip",
         })  # fmt: skip
     hidden = dict.fromkeys(("xaxis", "yaxis", "zaxis"), {"visible": False})  # noqa: RUF024
-    camera = {"eye": dict(zip("xyz", eye, strict=True))}
-    view = {"aspectmode": "data", "camera": camera, "annotations": labels, "dragmode": "orbit"}
+    extents = np.ptp(np.vstack(placed), axis=0)
+    across = np.linalg.norm(np.cross(eye, np.eye(3)), axis=1) / np.linalg.norm(eye)
+    shape = dict(zip("xyz", (_ZOOM * extents / (extents * across).max()).tolist(), strict=True))
+    up = (0, 1, 0) if abs(eye[0]) < 1e-9 else (0, 0, 1)
+    camera = {name: dict(zip("xyz", own, strict=True)) for name, own in (("eye", eye), ("up", up))}
+    view = {
+        "aspectmode": "manual",
+        "aspectratio": shape,
+        "camera": camera | {"projection": {"type": "orthographic"}},
+        "annotations": labels,
+        "dragmode": "orbit",
+    }
     layout = {"scene": hidden | view, "margin": {"l": 0, "r": 0, "t": 0, "b": 60}, "height": 440}
     return {"data": traces, "layout": layout | {"paper_bgcolor": "rgba(0,0,0,0)"}}
 

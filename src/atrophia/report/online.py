@@ -8,7 +8,7 @@ import numpy as np
 from atrophia.evaluation.folds import Outcome
 from atrophia.evaluation.metrics import TITLES, confusion, rates
 from atrophia.report.charts import lines
-from atrophia.report.meshes import scene
+from atrophia.report.meshes import FROM_ABOVE, OVER_HIPPOCAMPI, scene
 from atrophia.report.sections import Figure, Section
 from atrophia.report.weights import mean_weights
 from atrophia.workflows.results import Results
@@ -38,7 +38,8 @@ def online_section(results: Results) -> Section | None:
                 f"The LDA axis on {block.title}. In blue, less speaks for "
                 f"{analysis.cohort.classes[-1]}; in orange, more. Drag to turn."
             )
-            figures.append(Figure(caption, scene(sheets, "relative weight", (-1, 1))))
+            eye = FROM_ABOVE if "left cortex" in sheets else OVER_HIPPOCAMPI
+            figures.append(Figure(caption, scene(sheets, "relative weight", (-1, 1), eye)))
     caption = "Test people's results as the training people are added, each by an update."
     figures.append(Figure(caption, lines(*learning_curve(outcomes), "People learned", "")))
     return Section("online-learning", "Online learning", figures)

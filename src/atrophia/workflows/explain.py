@@ -7,7 +7,7 @@ import numpy as np
 
 from atrophia.measures.blocks import Parts
 from atrophia.methods.declaration import Features
-from atrophia.methods.fusion import has_data, member_state
+from atrophia.methods.fusion import member_state
 from atrophia.models.file import Model
 
 _MOST_REGIONS = 600  # a table of many unknown columns has one for each
@@ -29,13 +29,13 @@ class Explainer:
             parts = [(m, member_state(classifier.state, m), factor) for m, factor in factors]
         total: dict[str, float] = defaultdict(float)
         for member, state, factor in parts:
-            if not factor or not has_data(member, features)[0]:
+            if not factor or not member.has_data(features)[0]:
                 continue
             names = [block.name for block in member.blocks]
             regions = list(dict.fromkeys(r for name in names for r in self._parts[name]))
             regions = regions[:_MOST_REGIONS]
             scores = member.score(state, {n: self._healed(n, features[n], regions) for n in names})
-            odds = classifier.sharpness * factor * (scores[:, -1] - scores[:, 0])
+            odds = classifier.calibration.sharpness * factor * (scores[:, -1] - scores[:, 0])
             for region, change in zip(regions, odds[0] - odds[1:], strict=True):
                 total[region] += float(change)
         return dict(sorted(total.items(), key=lambda item: -abs(item[1])))

@@ -4,6 +4,7 @@ import os
 import pickle
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass
@@ -65,6 +66,8 @@ class Workers:
             return
         with parallel_config("loky", inner_max_num_threads=max(1, cpu_count() // jobs)):
             pool = Parallel(jobs, return_as="generator")
+        # A scan leaves a worker larger than it found it, which joblib takes for a leak.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs")
         try:
             yield from pool(delayed(work)(task) for task in tasks[done:])
         except BrokenExecutor as error:

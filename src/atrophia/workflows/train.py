@@ -113,7 +113,7 @@ def _figures(
         return {"design": results.design.describe(), "metrics": as_plain(results.metrics)[name]}
     splits = inner_splits(data, seed)
     ends = np.cumsum([len(split.test) for split in splits])[:-1]
-    parts = np.split(np.exp(log_softmax(classifier.sharpness * classifier.held_out_scores)), ends)
+    parts = np.split(np.exp(log_softmax(classifier.held_out_odds)), ends)
     outcomes = [
         Outcome(s, data.labels[s.test], p.argmax(axis=1), p)
         for s, p in zip(splits, parts, strict=True)
