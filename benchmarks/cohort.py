@@ -1,13 +1,8 @@
 """The whole command on `ixi`, then the network's hippocampi against three sets of references."""
 
-import json
 import shutil
-import subprocess
-import sys
-from pathlib import Path
-from tempfile import mkdtemp
 
-from harness import Targets, dice, start, timed
+from harness import Targets, atrophia_command, dice, show_results, start
 
 arguments = start(__doc__, threads=2)
 
@@ -15,14 +10,9 @@ import nibabel as nib
 import numpy as np
 import pandas as pd
 
-data, out = arguments.data, arguments.out or Path(mkdtemp())
+data, out = arguments.data, arguments.out
 HIPPOCAMPI = ["Left-Hippocampus", "Right-Hippocampus"]
 RESCANS = (("1003", "1023"), ("1004", "1024"))
-
-
-def atrophia(*words):
-    command = [sys.executable, "-m", "atrophia", *words, "--jobs", str(arguments.threads)]
-    return timed(subprocess.run, command, check=False)[1]
 
 
 def table(study, name):
@@ -45,9 +35,10 @@ def compare(study, references, numbers):
 
 targets = Targets()
 command = ("run", data / "ixi", out / "ixi", "--target", "age_group", "--classes", "younger,older")
-print(f"ixi: {atrophia(*command):.0f} s, then {atrophia(*command):.1f} s")
-for method, metrics in json.loads((out / "ixi/results.json").read_text())["methods"].items():
-    targets.at_least(f"{method}: AUC", metrics["auc"]["value"], 0.95)
+print(f"ixi: {atrophia_command(*command)[0]:.0f} s")
+found = show_results(out / "ixi")
+for method in ("svm", "logistic", "vcma"):
+    targets.at_least(f"{method}: AUC", found[method]["auc"], 0.95)
 quality = table("ixi", "quality.tsv")
 targets.at_most("failed scans", (quality.status == "failed").sum(), 0)
 targets.at_most("folded, %", quality.folded_percent.max(), 0.01)
@@ -58,8 +49,8 @@ targets.at_most("grey matter lost, %", quality.grey_lost_percent.max(), 1)
 subjects = {path.parents[1].name: path for path in data.glob("freesurfer/*/mri/aparc+aseg.mgz")}
 for name, path in subjects.items():
     shutil.copyfile(next(path.parent.glob("[oT]*.mgz")), out / "heads" / f"{name}.mgz")
-atrophia("process", out / "heads", out / "freesurfer")
-atrophia("process", data / "traced", out / "traced")
+atrophia_command("process", out / "heads", out / "freesurfer")
+atrophia_command("process", data / "traced", out / "traced")
 for study, references, numbers, target in (
     ("ixi", {p.name.split("_")[0]: p for p in data.glob("ixi-reference/*.gz")}, (48, 47), 0.8),
     ("freesurfer", subjects, (17, 53), 0.8),

@@ -1,11 +1,20 @@
 """What the benchmarks share. Import it first: it sets the threads before any library loads."""
 
 import argparse
+import json
 import os
 import platform
+import subprocess
+import sys
+import threading
 import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import mkdtemp
 
+import psutil
+
+sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
 THREAD_VARIABLES = (
     "NUMBA_NUM_THREADS",
     "OMP_NUM_THREADS",
@@ -22,6 +31,8 @@ def start(description, threads, data=True):
     parser.add_argument("--threads", type=int, default=threads)
     parser.add_argument("--out", type=Path, help="a folder for work that a later run may reuse")
     arguments = parser.parse_args()
+    arguments.out = arguments.out or Path(mkdtemp())
+    arguments.out.mkdir(parents=True, exist_ok=True)
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(arguments.threads)))
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     print(f"{platform.machine()}, {os.cpu_count()} cores, threads: {arguments.threads}")
@@ -57,3 +68,52 @@ class Targets:
     def _show(self, what, value, target, met):
         self.missed += not met
         print(f"{'met   ' if met else 'MISSED'} {what}: {value:.5g} ({target})", flush=True)
+
+
+def atrophia_command(*words):
+    """Run a command as a user would. Gives its seconds, and the peak GB of all its processes."""
+    command, begin = [sys.executable, "-m", "atrophia", *map(str, words)], time.perf_counter()
+    with (
+        subprocess.Popen(
+            command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+        ) as run,
+        peak_memory(run.pid) as peak,
+    ):
+        messages = run.communicate()[1]
+        seconds = time.perf_counter() - begin
+    if run.returncode:
+        print(messages[-2000:])
+    return seconds, peak[0]
+
+
+@contextmanager
+def peak_memory(pid=None):
+    """A list whose one item is the most GB that a process and its children have held."""
+    peak, done = [0], threading.Event()
+
+    def watch():
+        while not done.wait(0.5):
+            with suppress(psutil.Error):
+                family = [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
+                peak[0] = max(peak[0], sum(each.memory_full_info().pss for each in family) / 1e9)
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield peak
+    finally:
+        done.set()
+
+
+def show_results(folder):
+    """Print an evaluation's figures as the rows of a Markdown table, and give them."""
+    results = json.loads((folder / "results.json").read_text())
+    rows = results["methods"] | results["baselines"]
+    values = {name: {key: e["value"] for key, e in own.items()} for name, own in rows.items()}
+    shown = ("accuracy", "balanced_accuracy", "sensitivity", "specificity", "npv", "auc")
+    print(f"{results['n']} people: {', '.join(shown)}")
+    for name, own in values.items():
+        cells = " | ".join(f"{own[key]:.3f}" if own[key] is not None else "–" for key in shown)
+        print(
+            f"| `{name}` | {cells} ({rows[name]['auc']['low']:.2f}–{rows[name]['auc']['high']:.2f}) |"
+        )
+    return values

@@ -5,18 +5,15 @@ between atlases, with medial temporal loss in every second person.
 """
 
 import shutil
-import threading
-import time
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from harness import Targets, start, timed
+from harness import Targets, peak_memory, start, timed
 
 arguments = start(__doc__, threads=2)
 
 import numpy as np
-import psutil
 from scipy import ndimage
 
 import atrophia
@@ -29,6 +26,7 @@ from atrophia.imaging.exemplars import exemplars, mutual_information
 from atrophia.imaging.sampling import shrink
 from atrophia.measures.atlases import AS_ATLAS, THUMBNAIL, atlas_block, atlas_name
 from atrophia.measures.store import Reference, Store
+from atrophia.methods.declaration import Available
 from atrophia.methods.registry import METHODS
 from atrophia.volume import Volume
 from atrophia.workflows.parallel import Workers
@@ -36,13 +34,6 @@ from atrophia.workflows.simulate import ATROPHIED
 
 PEOPLE, ATLASES = 225, 10
 targets, random = Targets(), np.random.default_rng(0)
-
-
-def watch_memory(peak):
-    while True:
-        family = [psutil.Process(), *psutil.Process().children(recursive=True)]
-        peak[0] = max(peak[0], sum(each.memory_full_info().pss for each in family) / 1e9)
-        time.sleep(1)
 
 
 with TemporaryDirectory() as name:
@@ -85,15 +76,10 @@ for person, label in enumerate(labels):
     for values in features.values():
         values[person] = shared + 0.6 * noise()
 data = Dataset(np.arange(PEOPLE), labels, 2, features)
-fitter = Fitter(METHODS["vcma"].build(dict.fromkeys(features, atlas)), data, 0)
-peak = [0]
-threading.Thread(target=watch_memory, args=(peak,), daemon=True).start()
-folds, seconds = timed(
-    list,
-    Workers(arguments.threads).map(
-        partial(run_fold, fitter=fitter), outer_splits(data, Design()), "", 2**30
-    ),
-)
+fitter = Fitter(METHODS["vcma"].build(Available({}, dict.fromkeys(features, atlas))), data, 0)
+work, splits = partial(run_fold, fitter=fitter), outer_splits(data, Design())
+with peak_memory() as peak:
+    folds, seconds = timed(list, Workers(arguments.threads).map(work, splits, "", 2**30))
 auc = summarise([fold[0] for fold in folds], PEOPLE)["auc"]
 print(f"{PEOPLE} people × {ATLASES} atlases × {grey.sum():,} voxels: AUC {auc}")
 targets.at_most("nested 10-fold evaluation, minutes", seconds / 60, 10)

@@ -16,6 +16,7 @@ from atrophia.methods.registry import METHODS
 from atrophia.workflows.analysis import prepare
 from atrophia.workflows.cohort import Question
 from atrophia.workflows.process import Processing
+from atrophia.workflows.output import claim
 from atrophia.workflows.parallel import Workers
 from atrophia.workflows.simulate import simulate_study
 
@@ -33,6 +34,17 @@ settings.load_profile("quick")
 PEOPLE, RETURNING = 24, 6
 # The same code on a smaller dictionary, so that the suite stays quick.
 coding.ATOMS, coding.EPOCHS, patches.WINDOWS_A_SIDE = 40, 2, 64
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One process makes the simulated brains, and runs the tests that need them."""
+    for item in items:
+        item.add_marker(
+            pytest.mark.xdist_group(
+                "brains" if "simulated" in item.fixturenames else item.path.stem
+            )
+        )
 
 
 @pytest.fixture(scope="session")
@@ -69,7 +81,8 @@ def simulated_out(simulated):
 def analysis(simulated, simulated_out):
     """The simulated study, measured for every method in the registry."""
     question = Question("diagnosis", methods=SCAN_METHODS, covariates=["age"], atlases=2)
-    return prepare(simulated, question, Design(3), simulated_out, Workers(), Processing())
+    with claim(simulated_out, simulated):
+        return prepare(simulated, question, Design(3), simulated_out, Workers(), Processing())
 
 
 @pytest.fixture(scope="session")

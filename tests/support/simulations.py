@@ -1,13 +1,17 @@
 """Simulated data with known answers, for the tests and the benchmarks."""
 
+import nibabel as nib
 import numpy as np
 import pandas as pd
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from atrophia.anatomy import HEAD_SIZE, PAIRS, PARCEL_NAMES, TISSUE_OF, Tissue
+from atrophia.imaging.sampling import resample, shrink
+from atrophia.imaging.tissue import GREY, among
 from atrophia.measures.mni import mni_labels
-from atrophia.volume import Volume
+from atrophia.volume import Grid, Volume
+from atrophia.workflows.simulate import ATROPHIED
 
 _AFFECTED = ("Hippocampus", "Amygdala", "entorhinal", "parahippocampal", "inferiortemporal")
 
@@ -124,3 +128,21 @@ def three_parts(people, voxels, contrast=0.5, seed=0):
     shared = 0.3 * random.normal(size=(people, 6)) @ random.normal(size=(6, voxels))
     noise = (random.random((people, voxels)) < 0.05) * random.normal(0, 6, (people, voxels))
     return labels, specific + shared + noise, specific, shared, noise
+
+
+def write_maps(folder, people, loss=0.4):
+    """Grey-matter maps as SPM names them: 64³ voxels of 4 mm, with NaN outside the brain."""
+    labels, random, rows = mni_labels(), np.random.default_rng(0), ["id\tdiagnosis"]
+    grid = Grid((64, 64, 64), nib.affines.from_matvec(4 * np.eye(3), [-126, -144, -110]))
+    grey, lesion = (
+        resample(shrink(labels.like(mask.astype("f4")), 4), grid).data
+        for mask in (among(TISSUE_OF[labels.data], GREY), np.isin(labels.data, ATROPHIED))
+    )
+    folder.mkdir(parents=True, exist_ok=True)
+    for number in range(people):
+        noise = ndimage.gaussian_filter(0.3 * random.standard_normal(grid.shape, "f4"), 1)
+        data = np.where(grey > 0, grey * (1 + noise) - loss * (number % 2) * lesion, np.nan)
+        nib.save(nib.Nifti1Image(data, grid.voxel_to_world), folder / f"mwc1s{number}.nii.gz")
+        rows.append(f"s{number}\t{'AD' if number % 2 else 'CN'}")
+    (folder / "participants.tsv").write_text("\n".join(rows))
+    return folder

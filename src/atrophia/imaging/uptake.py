@@ -19,8 +19,8 @@ from atrophia.imaging.threads import one_blas_thread
 from atrophia.volume import Grid, Volume
 
 _FWHMS_MM = (7.0, 4.0, 10.0)  # scanners' resolutions: the first, until the fit can tell
-_ROUNDS = 4
-_FIT_STEPS = 8
+_ROUNDS = 6
+_FIT_STEPS = 12
 
 
 @one_blas_thread
@@ -64,7 +64,8 @@ def align_pet(
             for mm in (_FWHMS_MM if done == 1 else [fwhm_mm])
         }
         fwhm_mm = min(fits, key=lambda mm: fits[mm][1])
-        model = AFFINE if affine and done > 1 else RIGID
+        # Size trades off against the fitted uptakes, so it would drift over many rounds.
+        model = AFFINE if affine and done == _ROUNDS - 1 else RIGID
         likeness = fits[fwhm_mm][0].data * ndimage.binary_erosion(covered, iterations=2)
         matcher = Matcher(Volume(likeness, grid.voxel_to_world), moving)
         found = matcher.refine(found.fixed_to_moving, model)

@@ -27,13 +27,18 @@ def usable_scale(spread: np.ndarray, mean: np.ndarray) -> np.ndarray:
 
 def fit_scaling(values: np.ndarray) -> dict[str, np.ndarray]:
     mean = known_mean(values)
-    return {"mean": mean, "scale": usable_scale(np.sqrt(known_mean((values - mean) ** 2)), mean)}
+    squares = values - mean
+    return {
+        "mean": mean,
+        "scale": usable_scale(np.sqrt(known_mean(np.square(squares, out=squares))), mean),
+    }
 
 
 def standardised(state: Arrays, values: np.ndarray) -> np.ndarray:
     """A missing cell becomes the training people's mean, which speaks for no class."""
-    scaled = (values - state["mean"]) / state["scale"]
-    scaled[np.isnan(scaled)] = 0
+    scaled = values - state["mean"]
+    scaled /= state["scale"]
+    np.copyto(scaled, 0, where=np.isnan(scaled))
     return scaled
 
 

@@ -124,6 +124,7 @@ def _image_blocks(model: Model, study: Study) -> list[Block]:
             f"{study.path}: its PET tracer is {study.tracer}, but the model's is {tracer}."
         )
     offered = {block.key for block in IMAGE_BLOCKS[study.kind]}
+    offered |= set(model.references) if study.kind == Kind.T1 else set()  # the atlases' blocks
     offered |= {FREESURFER_THICKNESS.key} if all(scan.subject for scan in study.scans) else set()
     absent = [block for block in method.blocks if block.measure and block.key not in offered]
     if absent and (not method.members or len(absent) == len(method.blocks)):

@@ -15,11 +15,11 @@ from atrophia.methods.gdca.gaussians import (
 from atrophia.methods.scaling import fit_scaling, standardised
 
 MOST_COMPONENTS = 500
-#: From a standardised table, its labels, a count and `shared`: axes [columns, count], best first.
-Order = Callable[[np.ndarray, np.ndarray, int, bool], np.ndarray]
+#: From a standardised table, its labels and a count: axes [columns, count], best first.
+Order = Callable[[np.ndarray, np.ndarray, int], np.ndarray]
 
 
-def by_variance(table: np.ndarray, _: np.ndarray, count: int, __: bool) -> np.ndarray:
+def by_variance(table: np.ndarray, _: np.ndarray, count: int) -> np.ndarray:
     """Principal components, from the smaller of the two Gram matrices. Empty ones are zero."""
     wide = table.shape[1] > len(table)
     powers, vectors = np.linalg.eigh(table @ table.T if wide else table.T @ table)
@@ -29,19 +29,13 @@ def by_variance(table: np.ndarray, _: np.ndarray, count: int, __: bool) -> np.nd
     return axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(count)])
 
 
-def by_accuracy(table: np.ndarray, labels: np.ndarray, count: int, shared: bool) -> np.ndarray:
-    """The paper's order. In a tie, the component with more variance comes first."""
-    axes = by_variance(table, labels, count, shared)
-    return axes[:, np.argsort(-single_accuracies(table @ axes, labels, shared), kind="stable")]
-
-
-def by_anova(table: np.ndarray, labels: np.ndarray, count: int, _: bool) -> np.ndarray:
+def by_anova(table: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
     """Plain columns. As each has unit variance, F rises with the variance between classes."""
     between = np.bincount(labels) @ class_means(table, labels) ** 2
     return _columns(np.argsort(-between, kind="stable")[:count], table.shape[1])
 
 
-def by_lasso(table: np.ndarray, labels: np.ndarray, count: int, _: bool) -> np.ndarray:
+def by_lasso(table: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
     """Plain columns, as they enter the Lasso's path for the stage of disease."""
     from sklearn.linear_model import lars_path
 
@@ -52,7 +46,9 @@ def by_lasso(table: np.ndarray, labels: np.ndarray, count: int, _: bool) -> np.n
 
 @dataclass(frozen=True)
 class Reduction:
-    order: Order = by_accuracy
+    axes: Order = by_variance
+    #: Whether they are then ordered by their own accuracy, as in the paper.
+    ranked: bool = True
     shared: bool = True
 
     def most(self, columns: int, training_labels: Iterable[np.ndarray]) -> int:
@@ -64,8 +60,12 @@ class Reduction:
     def fit(self, values: np.ndarray, labels: np.ndarray, count: int) -> dict[str, np.ndarray]:
         scaling = fit_scaling(values)
         table = standardised(scaling, values)
-        axes = self.order(table, labels, count, self.shared)
-        return scaling | {"axes": axes} | fit_gaussians(table @ axes, labels, self.shared)
+        axes = self.axes(table, labels, count)
+        projected = table @ axes
+        if self.ranked:  # in a tie, the component with more variance comes first
+            order = np.argsort(-single_accuracies(projected, labels, self.shared), kind="stable")
+            axes, projected = axes[:, order], projected.take(order, axis=1)
+        return scaling | {"axes": axes} | fit_gaussians(projected, labels, self.shared)
 
 
 def project(state: Arrays, values: np.ndarray) -> np.ndarray:

@@ -7,9 +7,15 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.model_selection import check_cv
 
+from atrophia.imaging.threads import one_blas_thread
 from atrophia.methods.estimators import ProjectingClassifier, checked, labelled
 from atrophia.methods.gdca import components
-from atrophia.methods.gdca.gaussians import balanced_accuracies, fit_gaussians, nested_scores
+from atrophia.methods.gdca.gaussians import (
+    balanced_accuracies,
+    fit_gaussians,
+    likeliest,
+    nested_scores,
+)
 
 
 class GDCA(ProjectingClassifier):
@@ -40,6 +46,7 @@ class GDCA(ProjectingClassifier):
         self.nested = nested
         self.cv = cv
 
+    @one_blas_thread
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """`groups` is passed to the `cv` splitter."""
         values, labels = labelled(self, X, y)
@@ -51,7 +58,7 @@ class GDCA(ProjectingClassifier):
             raise ValueError("A split of cv leaves a class with no sample to train on.")
         most = reduction.most(values.shape[1], (labels[fitted] for fitted, _ in splits))
         state = reduction.fit(values, labels, most)
-        ranked, predicted = components.project(state, values), []
+        ranked, predicted = values if self.nested else components.project(state, values), []
         for fitted, held_out in splits:
             if self.nested:
                 own = reduction.fit(values[fitted], labels[fitted], most)
@@ -59,7 +66,7 @@ class GDCA(ProjectingClassifier):
             else:
                 own = fit_gaussians(ranked[fitted], labels[fitted], reduction.shared)
                 scores = nested_scores(own, ranked[held_out])
-            predicted.append(scores.argmax(axis=2))
+            predicted.append(likeliest(scores))
         truth = np.concatenate([labels[held_out] for _, held_out in splits])
         self.accuracies_ = balanced_accuracies(np.hstack(predicted), truth)
         self.n_components_ = int(self.accuracies_.argmax()) + 1

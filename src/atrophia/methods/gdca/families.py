@@ -165,9 +165,9 @@ def _compared(kind: str, transformed: bool) -> Family:
 FAMILIES = (
     _gaussian("gdca", "GDCA", Reduction()),
     _gaussian("gdca-separate", "GDCA, a covariance a class", Reduction(shared=False)),
-    _gaussian("gda", "Gaussian, all components", Reduction(components.by_variance), False),
-    _gaussian("gda-pca", "Gaussian, PCA order", Reduction(components.by_variance)),
-    _gaussian("gda-lasso", "Gaussian, Lasso order", Reduction(components.by_lasso)),
-    _gaussian("gda-anova", "Gaussian, ANOVA order", Reduction(components.by_anova)),
+    _gaussian("gda", "Gaussian, all components", Reduction(ranked=False), False),
+    _gaussian("gda-pca", "Gaussian, PCA order", Reduction(ranked=False)),
+    _gaussian("gda-lasso", "Gaussian, Lasso order", Reduction(components.by_lasso, False)),
+    _gaussian("gda-anova", "Gaussian, ANOVA order", Reduction(components.by_anova, False)),
     *(_compared(kind, transformed) for transformed in (False, True) for kind in LEARNERS),
 )

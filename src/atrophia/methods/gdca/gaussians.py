@@ -1,6 +1,7 @@
 """A Gaussian classifier with equal priors, on every leading set of its columns at once."""
 
 import numpy as np
+from numba import njit
 from scipy.linalg import solve_triangular
 
 from atrophia.io.arrays import Arrays
@@ -15,9 +16,10 @@ def fit_gaussians(values: np.ndarray, labels: np.ndarray, shared: bool) -> dict[
     The factor of a leading block is the leading block of the factor, so this fits every set.
     """
     means = class_means(values, labels)
-    within = values - means[labels]
+    within, shares = values - means[labels], np.bincount(labels) / len(labels)
     parts = [within] if shared else [within[labels == label] for label in range(len(means))]
-    ridge = np.diag(RIDGE * values.var(axis=0) + 1e-12)
+    between = shares @ (means - shares @ means) ** 2
+    ridge = np.diag(RIDGE * (np.einsum("ij,ij->j", within, within) / len(within) + between) + 1e-12)
     factors = [np.linalg.cholesky(part.T @ part / len(part) + ridge) for part in parts]
     return {"means": means, "factors": np.array(factors)}
 
@@ -25,13 +27,24 @@ def fit_gaussians(values: np.ndarray, labels: np.ndarray, shared: bool) -> dict[
 def nested_scores(state: Arrays, values: np.ndarray) -> np.ndarray:
     """[sets, people, classes]: log likelihoods on the first column, the first two, and so on."""
     factors, means = state["factors"], state["means"]
-    whitened = [solve_triangular(factor, values.T, lower=True) for factor in factors]
-    terms = np.empty((values.shape[1], len(values), len(means)))
+    whitened = [
+        solve_triangular(factor, values.T, lower=True, check_finite=False) for factor in factors
+    ]
+    terms = np.empty((len(means), values.shape[1], len(values)))
     for label, mean in enumerate(means):
         factor, own = factors[label % len(factors)], whitened[label % len(factors)]
-        offsets = own - solve_triangular(factor, mean, lower=True)[:, None]
-        terms[..., label] = -(offsets**2) / 2 - np.log(factor.diagonal())[:, None]
-    return np.cumsum(terms, axis=0, out=terms)
+        centre = solve_triangular(factor, mean, lower=True, check_finite=False)
+        _accumulate(np.ascontiguousarray(own), centre, np.log(factor.diagonal()), terms[label])
+    return np.moveaxis(terms, 0, -1)
+
+
+def likeliest(scores: np.ndarray) -> np.ndarray:
+    """`scores.argmax(axis=-1)`, which NumPy is slow at for a few classes."""
+    best, top = np.zeros(scores.shape[:-1], np.int8), scores[..., 0]
+    for label in range(1, scores.shape[-1]):
+        best = np.maximum(best, (scores[..., label] > top) * np.int8(label))
+        top = np.maximum(top, scores[..., label])
+    return best
 
 
 def class_means(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -47,7 +60,7 @@ def balanced_accuracies(predicted: np.ndarray, labels: np.ndarray) -> np.ndarray
 
 def most_accurate(scores: np.ndarray, labels: np.ndarray) -> int:
     """The best of `nested_scores`' sets; the smallest, in a tie."""
-    return int(balanced_accuracies(scores.argmax(axis=2), labels).argmax())
+    return int(balanced_accuracies(likeliest(scores), labels).argmax())
 
 
 def ranking_folds(labels: np.ndarray) -> np.ndarray:
@@ -60,17 +73,52 @@ def ranking_folds(labels: np.ndarray) -> np.ndarray:
 
 def single_accuracies(values: np.ndarray, labels: np.ndarray, shared: bool) -> np.ndarray:
     """The cross-validated balanced accuracy of a Gaussian classifier on each column alone."""
-    folds, predicted = ranking_folds(labels), np.empty(values.shape, int)
-    members = labels == np.arange(labels.max() + 1)[:, None]
-    for fold in np.unique(folds):
-        fitted, held_out = members & (folds != fold), values[folds == fold]
-        shares = fitted / np.maximum(fitted.sum(axis=1, keepdims=True), 1)
-        means = shares @ values
-        costs = (held_out - means[:, None]) ** 2
-        if not shared:
-            variances = (shares @ values**2 - means**2 + RIDGE * values.var(axis=0) + 1e-12)[
-                :, None
-            ]
-            costs = costs / variances + np.log(variances)
-        predicted[folds == fold] = costs.argmin(axis=0)
-    return balanced_accuracies(predicted.T, labels)
+    folds, sizes = ranking_folds(labels), np.bincount(labels)
+    members = labels == np.arange(len(sizes))[:, None]
+    fitted = members & (folds != np.arange(RANKING_FOLDS)[:, None, None])
+    shares = fitted.reshape(-1, len(labels)) / np.maximum(fitted.sum(axis=2).reshape(-1, 1), 1)
+    means = shares @ values
+    variances = np.ones_like(means)
+    if not shared:
+        variances = shares @ values**2 - means**2 + RIDGE * values.var(axis=0) + 1e-12
+    right = np.zeros((len(sizes), values.shape[1]))
+    rows = folds * len(sizes)
+    _count_right(
+        np.ascontiguousarray(values), labels, rows, means, 1 / variances, np.log(variances), right
+    )
+    return (1 / np.maximum(sizes, 1) @ right / np.count_nonzero(sizes)).round(10)
+
+
+@njit(cache=True)
+def _accumulate(
+    whitened: np.ndarray, centre: np.ndarray, logs: np.ndarray, out: np.ndarray
+) -> None:
+    total = np.zeros(whitened.shape[1])
+    for k in range(len(whitened)):
+        for n in range(len(total)):
+            total[n] -= (whitened[k, n] - centre[k]) ** 2 / 2 + logs[k]
+            out[k, n] = total[n]
+
+
+@njit(cache=True)
+def _count_right(
+    values: np.ndarray,
+    labels: np.ndarray,
+    rows: np.ndarray,
+    means: np.ndarray,
+    precisions: np.ndarray,
+    logs: np.ndarray,
+    right: np.ndarray,
+) -> None:
+    """A person's classes are the Gaussians from their place in `rows` on."""
+    least, best = np.empty(values.shape[1]), np.empty(values.shape[1])
+    for n in range(len(values)):
+        least[:] = np.inf
+        for label in range(len(right)):
+            row = rows[n] + label
+            for j in range(len(least)):
+                cost = (values[n, j] - means[row, j]) ** 2 * precisions[row, j] + logs[row, j]
+                best[j] = label if cost < least[j] else best[j]
+                least[j] = min(cost, least[j])
+        for j in range(len(least)):
+            right[labels[n], j] += best[j] == labels[n]

@@ -1,0 +1,98 @@
+"""Fusion on the OASIS-1 tables; ComBat on ABIDE's; the coverage of conformal sets."""
+
+from harness import Targets, atrophia_command, show_results, start
+
+arguments = start(__doc__, threads=2)
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import balanced_accuracy_score
+from sklearn.model_selection import StratifiedKFold
+
+import atrophia
+from atrophia.evaluation.dataset import Dataset
+from atrophia.evaluation.fitting import Fitter
+from atrophia.measures.table_blocks import TABLE_BLOCKS
+from atrophia.methods.covariates import adjust, fit_adjustment
+from atrophia.methods.scaling import fit_scaling, standardised
+from atrophia.workflows.choice import Choice
+
+out, tables, targets = arguments.out / "fusion", arguments.data / "oasis1-tables", Targets()
+study = (
+    "--table",
+    tables / "thickness.csv",
+    "--labels",
+    tables / "labels.csv",
+    "--target",
+    "diagnosis",
+)
+for options, accuracy, auc in (((), 0.76, 0.83), (("--covariates", "Age"), 0.79, 0.87)):
+    seconds, _ = atrophia_command(
+        "evaluate",
+        tables / "volumes.csv",
+        out,
+        *study,
+        *options,
+        "--holdout",
+        0.3,
+        "--repeats",
+        250,
+    )
+    found = show_results(out)
+    best = max(found[name]["auc"] for name in ("logistic", "logistic-thickness"))
+    targets.at_most("AUC below the best single block's", best - found["fusion"]["auc"], 0.01)
+    targets.at_least("balanced accuracy", found["fusion"]["balanced_accuracy"], accuracy)
+    targets.at_least("AUC", found["fusion"]["auc"], auc)
+    targets.at_most("minutes", seconds / 60, 5)
+
+first, *others = sorted((arguments.data / "abide-tables").glob("*.?sv"))
+abide = atrophia.load_study(first, tables=others)
+sites = np.array([name.participant_id.partition("_")[0] for name in abide.names])
+values = np.hstack([block.derive(abide.tables.values) for block in TABLE_BLOCKS[:4]])
+scores = {"before": [], "after": []}
+for fitted, held_out in StratifiedKFold(5, shuffle=True, random_state=0).split(values, sites):
+    state = fit_adjustment(
+        {"x": values[fitted]}, {"site": sites[fitted]}, np.ones(len(fitted), bool)
+    )
+    for name, own in (
+        ("before", values),
+        ("after", adjust(state, {"x": values}, {"site": sites})["x"]),
+    ):
+        table = standardised(fit_scaling(own[fitted]), own)
+        model = LogisticRegression(max_iter=2000, class_weight="balanced").fit(
+            table[fitted], sites[fitted]
+        )
+        scores[name].append(
+            balanced_accuracy_score(sites[held_out], model.predict(table[held_out]))
+        )
+chance = 1 / len(set(sites))
+print(
+    f"ABIDE, {values.shape}, {len(set(sites))} sites: balanced accuracy {np.mean(scores['before']):.3f}; chance {chance:.3f}"
+)
+targets.at_most("after ComBat", np.mean(scores["after"]), 2 * chance)
+
+blocks = {block.name: block for block in TABLE_BLOCKS[:2]}
+methods = [
+    own[0] for own in Choice.of(None, 2, False).given(blocks, False).build(blocks, {})[0].values()
+]
+for people, ratio in ((60, 2), (200, 2), (200, 5)):
+    covered, labels = [], (np.arange(people + 2000) % ratio == 0).astype(int)
+    for random in map(np.random.default_rng, range(100, 160)):
+        features = {
+            name: random.normal(size=(len(labels), 25)) + shift * labels[:, None]
+            for name, shift in zip(blocks, (0.3, 0.15), strict=True)
+        }
+        data = Dataset(np.arange(len(labels)), labels, 2, features)
+        new = data.take(np.arange(people, len(labels)))
+        sets = [
+            fit.predict(new.features, {}).possible
+            for fit in Fitter(methods, data, 0).fit(np.arange(people))
+        ]
+        covered.append([[own[new.labels == n, n].mean() for n in (0, 1)] for own in sets])
+    print(
+        f"{people} people, one in {ratio} a patient: the most coverage is {np.mean(covered, axis=0).max():.3f}"
+    )
+    targets.at_least(
+        "the least coverage of any method and class", np.mean(covered, axis=0).min(), 0.89
+    )
+targets.finish()
