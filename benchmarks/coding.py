@@ -38,33 +38,19 @@ def objective(dictionary):
 
 
 StochasticCoordinateCoding(5).fit(training[:50])
-peers = {}
-for algorithm in ("lars", "cd"):
-    peer = MiniBatchDictionaryLearning(
-        ATOMS,
-        alpha=PENALTY,
-        fit_algorithm=algorithm,
-        max_iter=1,
-        max_no_improvement=None,
-        tol=0,
-        dict_init=training[:ATOMS],
-        random_state=0,
-    )
-    peers[algorithm] = timed(peer.fit, training)[1], objective(peer.components_)
-    print(
-        f"scikit-learn, {algorithm}, one epoch of {len(training):,}: {peers[algorithm][0]:.1f} s, objective {peers[algorithm][1]:.5f}"
-    )
-slow, goal = min(peers.values())
-for epochs in (1, 2, 3, 4, 6, 8, 10, 15, 20, 30):
+# Its default, LARS, is three times as fast here as its coordinate descent.
+settings = {"max_iter": 1, "max_no_improvement": None, "tol": 0, "random_state": 0}
+peer = MiniBatchDictionaryLearning(ATOMS, alpha=PENALTY, dict_init=training[:ATOMS], **settings)
+slow, goal = timed(peer.fit, training)[1], objective(peer.components_)
+print(f"scikit-learn, one epoch of {len(training):,} patches: {slow:.1f} s, objective {goal:.5f}")
+for epochs in range(1, 11):
     ours, seconds = timed(StochasticCoordinateCoding(n_epochs=epochs, random_state=0).fit, training)
     print(
         f"ours, {epochs} epochs: {seconds:.1f} s, objective {(reached := objective(ours.components_)):.5f}"
     )
     if reached <= goal:
         break
-targets.at_least(
-    "times sooner at the faster one's objective", slow / seconds * (reached <= goal), 5
-)
+targets.at_least("times sooner at its objective", slow / seconds * (reached <= goal), 5)
 
 # 422 people, as random mixtures of the real ones.
 mixing = random.normal(size=(422, len(values))).astype("f4") / np.float32(np.sqrt(len(values)))

@@ -42,7 +42,7 @@ def test_boosting_decides_as_scikit_learns_adaboost():
 def masks(tmp_path_factory):
     folder, random, rows = tmp_path_factory.mktemp("masks"), np.random.default_rng(0), []
     for group, change in GROUPS.items():
-        for number in range(12):
+        for number in range(20):
             mask = hippocampus_mask(
                 random, **change | {"scale": change.get("scale", 1) * random.normal(1, 0.01)}
             )
@@ -69,7 +69,7 @@ def test_a_dent_is_found_where_it_was_put_and_separates_groups_of_equal_volume(m
     assert results.metrics["hippocampus-volume"]["auc"].value < 0.75
     data = results.analysis.cohort.data
     found = hotelling(
-        data.features["morphometry"].reshape(24, -1, 4), data.labels == 1, np.empty((24, 0)), 0
+        data.features["morphometry"].reshape(40, -1, 4), data.labels == 1, np.empty((40, 0)), 0
     )
     places = hippocampus_template()["grid"].reshape(-1, 3)[found.corrected_p <= 0.05]
     assert np.median(np.linalg.norm(places - DENT_MM, axis=1)) < 6

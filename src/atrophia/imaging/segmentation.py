@@ -31,10 +31,12 @@ class Segmentation:
 
 
 def conform(scan: Volume, upright_to_world: np.ndarray) -> Volume:
-    """The scan as the network expects it: an upright head, 256³ at 1 mm, its top 2% clipped."""
+    """The scan as the network expects it: an upright head, 256³ at 1 mm, its brightest clipped."""
     scan = scan.contiguous()
     data = scan.data - np.percentile(scan.data[::2, ::2, ::2], 5)
-    ceiling = np.percentile(data[data > 0], 98)
+    # The makers take the 98th percentile of what is not zero. On their kind of file that is this
+    # level, but it falls by an eighth if resampling leaves the air not quite zero.
+    ceiling = np.percentile(data[data > 0.1 * np.percentile(data[data > data.mean()], 90)], 97)
     clipped = shrink(scan.like(np.clip(data / ceiling, 0, 1)), 1)
     image = resample(clipped, Grid(_SHAPE, upright_to_world @ _VOXEL_TO_UPRIGHT), cubic)
     np.clip(image.data, 0, 1, out=image.data)

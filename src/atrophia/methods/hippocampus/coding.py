@@ -8,6 +8,9 @@ from numba import njit
 
 ATOMS, PENALTY, EPOCHS = 1000, 0.13, 10  # the authors' defaults
 _REMEMBERED = 48  # non-zero entries of each patch's last code; a longer one starts afresh
+#: The share of each z² that is added to h. At the authors' 1, steps shrink before the atoms have
+#: settled: h is the curvature with the codes held still, and they follow the atoms.
+_MEMORY = 0.3
 _SUPPORT_SWEEPS = 2
 _TOLERANCE = 0.02  # of λ: how far an optimality condition may be missed
 _MOST_STEPS = 2000
@@ -23,10 +26,28 @@ def learn_dictionary(
     dictionary /= np.maximum(np.linalg.norm(dictionary, axis=1, keepdims=True), 1e-12)
     supports = np.full((len(patches), _REMEMBERED), -1, np.int32)
     codes, usage = np.zeros(supports.shape, np.float32), np.zeros(atoms, np.float32)
-    for _ in range(epochs):
+    for epoch in range(epochs):
         order = random.permutation(len(patches))
-        _epoch(patches, order, np.float32(penalty), dictionary, usage, supports, codes)
+        for rows in np.split(order, range(_BATCH, len(order), _BATCH)):
+            if not epoch:  # one sweep from zero would take the first atoms that fit, not the best
+                _remember(Coder(dictionary, penalty)(patches[rows]), rows, supports, codes)
+            _learn(
+                patches,
+                rows,
+                np.float32(penalty),
+                np.float32(_MEMORY),
+                dictionary,
+                usage,
+                supports,
+                codes,
+            )
     return dictionary
+
+
+def _remember(found: np.ndarray, rows: np.ndarray, supports: np.ndarray, codes: np.ndarray) -> None:
+    patch, atom = np.nonzero(found * (np.count_nonzero(found, axis=1) <= _REMEMBERED)[:, None])
+    slots = rows[patch], np.arange(len(patch)) - np.searchsorted(patch, patch)
+    supports[slots], codes[slots] = atom, found[patch, atom]
 
 
 class Coder:
@@ -65,10 +86,11 @@ def _take_away(target: np.ndarray, amount: float, rows: np.ndarray, row: int) ->
 
 
 @njit(cache=True, fastmath=True)
-def _epoch(
+def _learn(
     patches: np.ndarray,
     order: np.ndarray,
     penalty: float,
+    memory: float,
     dictionary: np.ndarray,
     usage: np.ndarray,
     supports: np.ndarray,
@@ -103,9 +125,9 @@ def _epoch(
             codes[patch, slot] = code[active[slot]] if slot < count else 0
         for slot in range(count):
             atom = active[slot]
-            usage[atom] += code[atom] * code[atom]
-            own = dictionary[atom]
-            _take_away(own, -code[atom] / (usage[atom] + np.float32(1e-12)), residuals, 0)
+            power, own = code[atom] * code[atom], dictionary[atom]
+            _take_away(own, -code[atom] / (usage[atom] + power + np.float32(1e-12)), residuals, 0)
+            usage[atom] += memory * power
             length = np.sqrt(_dot(dictionary, atom, own))
             if length > 1:
                 inverse = np.float32(1) / length
