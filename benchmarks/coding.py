@@ -45,9 +45,8 @@ slow, goal = timed(peer.fit, training)[1], objective(peer.components_)
 print(f"scikit-learn, one epoch of {len(training):,} patches: {slow:.1f} s, objective {goal:.5f}")
 for epochs in range(1, 11):
     ours, seconds = timed(StochasticCoordinateCoding(n_epochs=epochs, random_state=0).fit, training)
-    print(
-        f"ours, {epochs} epochs: {seconds:.1f} s, objective {(reached := objective(ours.components_)):.5f}"
-    )
+    reached = objective(ours.components_)
+    print(f"ours, {epochs} epochs: {seconds:.1f} s, objective {reached:.5f}")
     if reached <= goal:
         break
 targets.at_least("times sooner at its objective", slow / seconds * (reached <= goal), 5)

@@ -67,7 +67,8 @@ for fitted, held_out in StratifiedKFold(5, shuffle=True, random_state=0).split(v
         )
 chance = 1 / len(set(sites))
 print(
-    f"ABIDE, {values.shape}, {len(set(sites))} sites: balanced accuracy {np.mean(scores['before']):.3f}; chance {chance:.3f}"
+    f"ABIDE, {values.shape}, {len(set(sites))} sites: "
+    f"balanced accuracy {np.mean(scores['before']):.3f}; chance {chance:.3f}"
 )
 targets.at_most("after ComBat", np.mean(scores["after"]), 2 * chance)
 
@@ -90,7 +91,7 @@ for people, ratio in ((60, 2), (200, 2), (200, 5)):
         ]
         covered.append([[own[new.labels == n, n].mean() for n in (0, 1)] for own in sets])
     print(
-        f"{people} people, one in {ratio} a patient: the most coverage is {np.mean(covered, axis=0).max():.3f}"
+        f"{people} people, one in {ratio} a patient: at most {np.mean(covered, axis=0).max():.3f}"
     )
     targets.at_least(
         "the least coverage of any method and class", np.mean(covered, axis=0).min(), 0.89

@@ -32,7 +32,8 @@ for seed in range(20):
         shuffled = np.random.default_rng(seed).permutation(200) % 2
         own.append(GDCA(nested=nested).fit(X[:200], shuffled).accuracies_.max())
 print(
-    f"shuffled labels, the chosen set's accuracy: {np.mean(best[True]):.2f}; the paper's way {np.mean(best[False]):.2f}"
+    f"shuffled labels, the chosen set's accuracy: {np.mean(best[True]):.2f}; "
+    f"the paper's way {np.mean(best[False]):.2f}"
 )
 
 tables = arguments.data / "oasis1-tables"

@@ -112,8 +112,7 @@ def show_results(folder):
     shown = ("accuracy", "balanced_accuracy", "sensitivity", "specificity", "npv", "auc")
     print(f"{results['n']} people: {', '.join(shown)}")
     for name, own in values.items():
+        auc = rows[name]["auc"]
         cells = " | ".join(f"{own[key]:.3f}" if own[key] is not None else "–" for key in shown)
-        print(
-            f"| `{name}` | {cells} ({rows[name]['auc']['low']:.2f}–{rows[name]['auc']['high']:.2f}) |"
-        )
+        print(f"| `{name}` | {cells} ({auc['low']:.2f}–{auc['high']:.2f}) |")
     return values

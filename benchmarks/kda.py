@@ -21,7 +21,8 @@ found, prediction = timed(ours.transform, X[200:])
 (A, B), slow_training = timed(plain.decompose, X[:200], y[:200])
 expected, slow_prediction = timed(plain.specific_parts, A, B, X[200:])
 print(
-    f"200 + 40 people × {X.shape[1]:,} voxels: {training:.1f} s and {prediction:.2f} s; plain {slow_training:.1f} s and {slow_prediction:.2f} s"
+    f"200 + 40 people × {X.shape[1]:,} voxels: {training:.1f} s and {prediction:.2f} s; "
+    f"plain {slow_training:.1f} s and {slow_prediction:.2f} s"
 )
 targets.at_most(
     "difference from the plain one, relative",

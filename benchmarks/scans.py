@@ -1,4 +1,4 @@
-"""One real head, saved in the ways that scans arrive. Each should give the clean file's measures."""
+"""One real head, saved in the ways that scans arrive. Each must give the clean file's measures."""
 
 import shutil
 

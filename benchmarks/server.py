@@ -9,7 +9,6 @@ from harness import Targets, atrophia_command, start, timed
 
 arguments = start(__doc__, threads=2)
 
-import nibabel as nib
 import numpy as np
 from serving import User, served
 
@@ -43,14 +42,11 @@ with served(out / "ixi/online.atrophia", out / "clinic") as (_, address, secrets
         )["id"]
 
     first, seconds = timed(lambda: doctor.finished(upload(patients[0], heads[0])))
-    print(
-        f"a raw {nib.load(heads[0]).shape} scan, from upload to result: {seconds:.0f} s ({first['stage']})"
-    )
+    print(f"a raw 1 mm scan, from upload to result: {seconds:.0f} s ({first['stage']})")
     waits = [timed(doctor.confirm, first["id"], name)[1] for name in ("older", "younger") * 10]
     print(f"a confirmation: {1000 * np.median(waits):.0f} ms")
-    print(
-        f"a 3D view: {1000 * min(timed(doctor, 'GET', 'scans/1/surfaces/left-cortex')[1] for _ in range(3)):.0f} ms"
-    )
+    views = [timed(doctor, "GET", "scans/1/surfaces/left-cortex")[1] for _ in range(3)]
+    print(f"a 3D view: {1000 * min(views):.0f} ms")
     readers, busy = [User(address).enter("d") for _ in range(20)], [True]
 
     def read(user):

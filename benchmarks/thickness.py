@@ -36,9 +36,7 @@ subject = data / "freesurfer/aomic-0001"
 head = shutil.copyfile(next(subject.glob("mri/[oT]*.mgz")), out / "aomic.mgz")
 ours, processed = thicknesses(head, "aomic")
 theirs = pd.Series(read_stats(subject))[ours.columns]
-print(
-    f"mean over {len(theirs)} regions: {ours.mean(axis=None):.2f} mm; FreeSurfer {theirs.mean():.2f}"
-)
+print(f"{len(theirs)} regions: {ours.mean(axis=None):.2f} mm; FreeSurfer {theirs.mean():.2f}")
 targets.at_least("correlation with FreeSurfer", ours.iloc[0].corr(theirs), 0.75)
 measures = processed.records[0].measures(processed.store)
 needs = [measures[need] for need in CORTEX.needs]

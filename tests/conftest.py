@@ -15,9 +15,9 @@ from atrophia.methods.hippocampus import coding, patches
 from atrophia.methods.registry import METHODS
 from atrophia.workflows.analysis import prepare
 from atrophia.workflows.cohort import Question
-from atrophia.workflows.process import Processing
 from atrophia.workflows.output import claim
 from atrophia.workflows.parallel import Workers
+from atrophia.workflows.process import Processing
 from atrophia.workflows.simulate import simulate_study
 
 #: Those that T1 scans alone allow.

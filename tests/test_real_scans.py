@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import atrophia
+from atrophia.anatomy import PARCELS
 
 
 def dice(one, other):
@@ -41,6 +42,18 @@ def test_registration_brings_two_people_together(real_data):
     )
     assert np.mean([dice(found == k, expected == k) for k in np.unique(expected)[1:]]) > 0.72
     assert warp.jacobian().get_fdata().min() > 0
+
+
+def test_published_tables_load_as_they_are(real_data):
+    for pattern, people in (("abide-tables/*.tsv", 1035), ("enigma-tables/metr*.csv", 20)):
+        first, *others = sorted(real_data.glob(pattern))
+        table = atrophia.load_study(first, tables=others).tables.values
+        known = {
+            f"{name[:-6]}{measure}"
+            for name in PARCELS.values()
+            for measure in ("thickness", "area")
+        }
+        assert (len(table), known | {"Left-Hippocampus"} <= set(table)) == (people, True)
 
 
 def test_slices_tell_dementia_from_health(real_data):

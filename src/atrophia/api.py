@@ -41,7 +41,9 @@ def process(
     study, workers = _as_study(study), Workers(jobs, progress, scheduler)
     how = Processing(pet_reference, pet_dof)
     with claim(Path(out), study):
-        return process_study(study, Path(out), workers, how)
+        processed = process_study(study, Path(out), workers, how)
+    processed.log_notes()
+    return processed
 
 
 def evaluate(
@@ -144,6 +146,7 @@ def predict(
     with claim(Path(out), study):
         predictions = predict_study(loaded, Path(model).parent, study, Path(out), workers, shares)
         write_pages(predictions, Path(out))
+    predictions.people.processed.log_notes()
     return predictions
 
 

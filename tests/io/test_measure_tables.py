@@ -42,7 +42,8 @@ def test_known_spellings_map_to_one_name(name, spellings):
 def test_freesurfers_tables_join_by_id_and_unknown_columns_stay(tmp_path):
     study = loaded(
         tmp_path,
-        a="lh.aparc.thickness\tlh_insula_thickness\teTIV | /data/007/\t3.1\t1400000 | /data/7/\t2.9\t1500000",
+        a="lh.aparc.thickness\tlh_insula_thickness\teTIV"
+        " | /data/007/\t3.1\t1400000 | /data/7/\t2.9\t1500000",
         b="Measure:volume;Left-Hippocampus;eTIV;my score;MMSE | sub-7;3500,5;1500000;0,25;29",
     )
     head = "EstimatedTotalIntraCranialVol"
@@ -101,8 +102,10 @@ def test_adnis_codes_flags_and_visits(tmp_path):
         merge="RID,PTID,VISCODE,DX,AGE,Years_bl,MMSE | 90001,999_S_90001,bl,MCI to Dementia,70,0,-1"
         " | 90001,999_S_90001,m12,NL,70,1,25 | 90002,999_S_90002,bl,CN,80,0,30",
         ucsf="RID,VISCODE,VISCODE2,RUNDATE,OVERALLQC,HIPPOQC,ST29SV,ST83TA,ST83TS,ST129SA"
-        " | 90001,v02,sc,2020-01-01,Fail,Pass,1,1,1,1 | 90001,v02,sc,2019-01-01,Pass,Pass,3000,3.2,0.7,-4"
-        " | 90001,v11,m12,2020-01-01,Partial,Fail,2900,3.1,0.7,2100 | 90002,v02,sc,2020-01-01,Fail,,5,5,5,5",
+        " | 90001,v02,sc,2020-01-01,Fail,Pass,1,1,1,1"
+        " | 90001,v02,sc,2019-01-01,Pass,Pass,3000,3.2,0.7,-4"
+        " | 90001,v11,m12,2020-01-01,Partial,Fail,2900,3.1,0.7,2100"
+        " | 90002,v02,sc,2020-01-01,Fail,,5,5,5,5",
     )
     assert values(study) == {
         "999_S_90001_bl": {"Left-Hippocampus": 3000, "rh_entorhinal_thickness": 3.2},

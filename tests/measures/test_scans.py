@@ -7,10 +7,13 @@ from nibabel.orientations import axcodes2ornt
 
 import atrophia
 from atrophia.anatomy import HEAD_SIZE
+from atrophia.io.images import as_image
 from atrophia.measures.brain import BRAIN
 from atrophia.measures.density import DENSITY
+from atrophia.measures.fsaverage import fsaverage
 from atrophia.measures.regions import REGIONS, named
 from atrophia.workflows.records import Status
+from atrophia.workflows.simulate import simulate_brain
 
 
 def process(tmp_path, scan, change_image, change_labels=None):
@@ -71,6 +74,42 @@ def test_axis_order_origin_and_scale_change_nothing(analysis, tmp_path):
     assert named(found[REGIONS]) == pytest.approx(named(expected[REGIONS]), rel=0.01)
     densities = [each[DENSITY]["density"].ravel() for each in (found, expected)]
     assert np.corrcoef(densities)[0, 1] > 0.995
+
+
+def test_a_very_atrophic_brain_is_no_failure(simulated, tmp_path):
+    brain = simulate_brain(np.random.default_rng(0), 1.0, 0.9, 0.85, 2)
+    record, measures = process(
+        tmp_path, simulated.scans[0], *(lambda _, v=v: as_image(v) for v in brain)
+    )
+    assert named(measures[REGIONS])["Left-Hippocampus"] < 1800
+    assert (record.usable, record.lacks) == (True, {})
+
+
+def test_surfaces_are_saved_as_gifti(analysis, simulated, simulated_out, read_tsv):
+    stem = simulated_out / simulated.scans[0].name.derivative
+    thickness = nib.load(f"{stem}_hemi-L_space-fsaverage5_thickness.shape.gii").agg_data()
+    regions = read_tsv(simulated_out / "regions.tsv").iloc[0].filter(regex="lh_.*_thickness")
+    assert (thickness.shape, len(regions)) == ((10242,), 34)
+    assert thickness[thickness > 0].mean() == pytest.approx(regions.mean(), abs=0.25)
+    assert np.shape(
+        nib.load(f"{stem}_hemi-R_label-hippocampus_morphometry.shape.gii").agg_data()
+    ) == (4, 15000)
+
+
+def test_freesurfers_thickness_comes_through_its_sphere(tmp_path):
+    subject, points = tmp_path / "a", np.random.default_rng(0).normal(size=(60000, 3))
+    points *= 100 / np.linalg.norm(points, axis=1, keepdims=True)
+    for folder in ("stats", "surf"):
+        (subject / folder).mkdir(parents=True)
+    (subject / "stats/lh.aparc.stats").write_text("# ColHeaders StructName ThickAvg\ninsula 3.1\n")
+    nib.freesurfer.write_geometry(subject / "surf/lh.sphere.reg", points, np.array([[0, 1, 2]]))
+    nib.freesurfer.write_morph_data(subject / "surf/lh.thickness", 2.5 + points[:, 1] / 100)
+    atrophia.process(subject, tmp_path / "out")
+    (file,) = (tmp_path / "out").rglob("*.gii")
+    sphere, labels = (fsaverage()[name][0] for name in ("sphere", "labels"))
+    np.testing.assert_allclose(
+        nib.load(file).agg_data(), (2.5 + sphere[:, 1] / 100) * (labels > 0), atol=0.03
+    )
 
 
 def test_nothing_outside_the_skull_is_kept(simulated, tmp_path):

@@ -12,10 +12,10 @@ from atrophia.evaluation.fitting import Fitter
 from atrophia.measures.table_blocks import TABLE_BLOCKS
 from atrophia.measures.voxels import VOXELS
 from atrophia.methods.baselines import logistic
-from atrophia.methods.declaration import Available
-from atrophia.methods.registry import METHODS
 from atrophia.methods.calibration import fit_sharpness
 from atrophia.methods.covariates import adjust, fit_adjustment
+from atrophia.methods.declaration import Available
+from atrophia.methods.registry import METHODS
 
 LOGISTIC = logistic("logistic", TABLE_BLOCKS[0])
 (SVM,) = METHODS["svm"].build(Available({"voxels": VOXELS}, {}))

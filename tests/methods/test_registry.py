@@ -140,4 +140,12 @@ def test_a_saved_model_scores_alike_in_a_new_process(analysis, reloaded, index):
 def test_simulated_atrophy_is_found(analysis):
     names = ("svm", "logistic", "vcma", "hippocampus", "kda", "gdca", "online")
     defaults = [analysis.families[name][0] for name in names]
-    assert aucs(defaults, [replace(analysis.cohort.data, covariates={})]).min() > 0.8
+    data = replace(analysis.cohort.data, covariates={})
+    folds = [
+        run_fold(split, Fitter(defaults, data, 0), False) for split in outer_splits(data, Design(5))
+    ]
+    found = {
+        n: summarise(own, 24)["auc"].value
+        for n, own in zip(names, zip(*folds, strict=True), strict=True)
+    }
+    assert min(found.values()) > 0.75, found

@@ -25,7 +25,8 @@ def write_series(image, folder, description="MPRAGE", patient="P1", number=1):
             "InstanceNumber": index + 1, "ImageType": ["ORIGINAL", "PRIMARY", "M"],
             "ImagePositionPatient": (to_lps @ [0, 0, index, 1])[:3].round(5).tolist(),
             "ImageOrientationPatient": (to_lps[:3, :2] / spacing[:2]).T.ravel().round(8).tolist(),
-            "PixelSpacing": spacing[1::-1].round(6).tolist(), "SliceThickness": round(spacing[2], 6),
+            "PixelSpacing": spacing[1::-1].round(6).tolist(),
+            "SliceThickness": spacing[2].round(4),
         })  # fmt: skip
         file.set_pixel_data(np.ascontiguousarray(data[..., index].T), "MONOCHROME2", 16)
         file.save_as(folder / f"IM{number}{index:04}", enforce_file_format=True)

@@ -19,7 +19,8 @@ def served(model, data, *options):
         try:
             printed = ""
             while "Serving on" not in printed:
-                assert (line := process.stdout.readline()), printed
+                line = process.stdout.readline()
+                assert line, printed
                 printed += line
             secrets = dict(re.findall(r"password of (\w+), .*: (\S+)", printed))
             yield process, re.search(r"(http\S+)\. ", printed)[1], secrets

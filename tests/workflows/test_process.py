@@ -1,8 +1,10 @@
+import errno
 import os
 import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import nibabel as nib
 import numpy as np
@@ -75,7 +77,8 @@ def test_a_review_is_honoured_and_never_rewritten(slices, tmp_path, read_tsv):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="kills a process group")
-def test_a_killed_run_resumes_to_the_same_result(slices, tmp_path):
+@pytest.mark.parametrize("how", ["SIGKILL", "SIGINT"])
+def test_a_killed_run_resumes_to_the_same_result(slices, tmp_path, how):
     out = tmp_path / "out"
     command = [
         sys.executable,
@@ -87,10 +90,14 @@ def test_a_killed_run_resumes_to_the_same_result(slices, tmp_path):
         "--segmentations",
         slices / "labels",
     ]
-    with subprocess.Popen(command, start_new_session=True) as run:
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores it
+    with subprocess.Popen(
+        command, start_new_session=True, stderr=subprocess.PIPE, preexec_fn=heed
+    ) as run:
         while run.poll() is None and len(list(out.glob("sub-*"))) < 3:
             time.sleep(0.005)
-        os.killpg(run.pid, signal.SIGKILL)
+        os.killpg(run.pid, getattr(signal, how))
+        assert b"Traceback" not in run.stderr.read()
     assert not (out / "regions.tsv").exists()
     assert all(np.isfinite(nib.load(path).get_fdata()).all() for path in out.rglob("sub-*.nii.gz"))
     for folder in (out, tmp_path / "whole"):
@@ -98,6 +105,22 @@ def test_a_killed_run_resumes_to_the_same_result(slices, tmp_path):
     for name in ("regions.tsv", "quality.tsv"):
         assert (out / name).read_text() == (tmp_path / "whole" / name).read_text()
     assert not list(out.rglob(".partial*"))
+
+
+def test_a_full_disk_stops_the_run_and_corrupts_nothing(slices, tmp_path, monkeypatch):
+    out, sync, left = tmp_path / "out", os.fsync, iter(range(150))
+
+    def filling(descriptor):
+        if next(left, None) is None:
+            os.ftruncate(descriptor, 10)
+            raise OSError(errno.ENOSPC, "No space left on device")
+        sync(descriptor)
+
+    with monkeypatch.context() as patched, pytest.raises(OSError, match="No space"):
+        patched.setattr(os, "fsync", filling)
+        process(slices, out, jobs=1)
+    assert all(path.stat().st_size > 10 for path in out.rglob("*.*") if path.is_file())
+    assert not process(slices, out).failed
 
 
 def test_workers_give_what_one_process_does(slices, tmp_path, monkeypatch):

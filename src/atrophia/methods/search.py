@@ -46,10 +46,12 @@ def unflattered(scores: np.ndarray, training: Training, choose: Chooser) -> np.n
     """Each split's scores under the setting that the other splits choose.
 
     The best of many settings owes something to luck, which calibration and fusion would believe.
-    This needs scores whose scale does not depend on the setting.
+    Each is put on the scale of the setting that all splits choose.
     """
     labels, splits = training.held_out_labels, training.held_out_splits
-    return np.concatenate([
-        scores[choose(scores[:, splits != split], labels[splits != split])][splits == split]
-        for split in range(len(training.inner))
-    ])  # fmt: skip
+    spreads = (scores - scores.mean(axis=2, keepdims=True)).std(axis=(1, 2)) + 1e-12
+    parts, final = [], spreads[choose(scores, labels)]
+    for split in range(len(training.inner)):
+        own = choose(scores[:, splits != split], labels[splits != split])
+        parts.append(scores[own, splits == split] * (final / spreads[own]))
+    return np.concatenate(parts)

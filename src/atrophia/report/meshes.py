@@ -13,7 +13,7 @@ from atrophia.report.rendering import PALETTE
 FROM_ABOVE, OVER_HIPPOCAMPI = (0, 0, 2), (0, 1.1, 1.7)
 RISING = [[0, "#e4e4e4"], [0.5, PALETTE[4]], [1, "#a33500"]]
 DIVERGING = [[0, PALETTE[0]], [0.42, "#dcdcdc"], [0.58, "#dcdcdc"], [1, PALETTE[1]]]
-_LIGHT = {"ambient": 0.62, "diffuse": 0.55, "specular": 0.06, "roughness": 0.8, "fresnel": 0}
+_LIGHT = {"ambient": 0.48, "diffuse": 0.56, "specular": 0.06, "roughness": 0.8, "fresnel": 0}
 _BAR = {
     "orientation": "h",
     "thickness": 10,
@@ -22,7 +22,7 @@ _BAR = {
     "yanchor": "top",
     "outlinewidth": 0,
 }
-_GAP_MM, _ZOOM = 6, 1.7
+_GAP_MM, _ZOOM = 6, 1.85
 
 
 def scene(
@@ -55,14 +55,14 @@ def scene(
             "showscale": not traces,
             "colorbar": _BAR | {"title": {"text": unit, "side": "top"}},
             "lighting": _LIGHT,
-            "lightposition": {"x": 0, "y": 0, "z": 1e4},
+            "lightposition": {"x": 0, "y": 1000, "z": -3000},  # above the viewer
             "hoverinfo": "skip",
         })  # fmt: skip
     hidden = dict.fromkeys(("xaxis", "yaxis", "zaxis"), {"visible": False})  # noqa: RUF024
-    extents = np.ptp(np.vstack(placed), axis=0)
-    across = np.linalg.norm(np.cross(eye, np.eye(3)), axis=1) / np.linalg.norm(eye)
-    shape = dict(zip("xyz", (_ZOOM * extents / (extents * across).max()).tolist(), strict=True))
-    up = (0, 1, 0) if abs(eye[0]) < 1e-9 else (0, 0, 1)
+    up, points = (0, 1, 0) if abs(eye[0]) < 1e-9 else (0, 0, 1), np.vstack(placed)
+    right = np.cross(up, eye)
+    seen = [2 * np.abs(points @ a).max() / np.linalg.norm(a) for a in (right, np.cross(eye, right))]
+    shape = dict(zip("xyz", (_ZOOM * np.ptp(points, axis=0) / max(seen)).tolist(), strict=True))
     camera = {name: dict(zip("xyz", own, strict=True)) for name, own in (("eye", eye), ("up", up))}
     view = {
         "aspectmode": "manual",

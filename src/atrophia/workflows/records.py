@@ -1,6 +1,7 @@
 """What became of each scan in a study."""
 
 import hashlib
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -14,6 +15,8 @@ from atrophia.io.study import Study
 from atrophia.measures.quality import judge
 from atrophia.measures.store import Donor, ScanMeasures, Store
 from atrophia.measures.template import TEMPLATE
+
+log = logging.getLogger(__name__)
 
 
 class Status(StrEnum):
@@ -114,6 +117,10 @@ class Processed:
     def failed(self) -> dict[str, str]:
         """The reason for each scan that failed."""
         return {str(r.scan.name): r.reason for r in self.records if r.status == Status.FAILED}
+
+    def log_notes(self) -> None:
+        for note in (*self.study.notes, *self.regions.notes):
+            log.warning("%s", note)
 
     def _people(self, donors: Sequence[Donor]) -> tuple[str, ...]:
         keys = {ScanName(donor.participant_id).person for donor in donors}

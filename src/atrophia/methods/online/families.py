@@ -32,14 +32,15 @@ class _Online:
     blocks: tuple[Block, ...]
 
     def fit(self, training: Training) -> Fit:
-        by_split = []
+        people = min(len(fitted.labels) for fitted, _ in training.inner)
+        by_split, sizes = [], [size for size in _SIZES if 2 * size <= people] or [1]
         for fitted, held_out in training.inner:
             state = self._learned(self._empty(fitted, training.n_classes), fitted, 1)
             table = self._table(state, held_out.features)
-            found = statistics.solutions(state, state["scaled_as"], _SIZES)
-            by_split.append([statistics.scores(solution, table) for solution in found])
+            found = statistics.solutions(state, state["scaled_as"], sizes)
+            by_split.append([_scores({**state, **solution}, table) for solution in found])
         scores = np.concatenate(by_split, axis=1)
-        size = _SIZES[least_loss(scores, training.held_out_labels)]
+        size = sizes[least_loss(scores, training.held_out_labels)]
         state = self._grown(training, size)
         return Fit(state, unflattered(scores, training, least_loss), {"components": size})
 
@@ -48,19 +49,18 @@ class _Online:
         return state | next(statistics.solutions(state, state["scaled_as"], [state["size"].item()]))
 
     def score(self, state: Arrays, features: Features) -> np.ndarray:
-        return statistics.scores(state, self._table(state, features))
+        return _scores(state, self._table(state, features))
 
     def weights(self, state: Arrays) -> Features:
         scale = np.where(np.isinf(state["scale"]), 0, state["scale"])
         return by_block(self.blocks, state, (state["weights"][-1] - state["weights"][0]) * scale)
 
     def groups(self, state: Arrays) -> np.ndarray:
-        means, axis = (
-            statistics.scores(state, state["means"]),
-            state["weights"][-1] - state["weights"][0],
-        )
+        means, axis = _scores(state, state["means"]), state["weights"][-1] - state["weights"][0]
         spread = np.sqrt(max(axis @ state["scatter"] @ axis, 0) / state["counts"].sum())
-        return np.column_stack([means[:, -1] - means[:, 0], np.full(len(means), spread)])
+        return np.column_stack(
+            [means[:, -1] - means[:, 0], np.full(len(means), spread / _unit(state))]
+        )
 
     def details(self, state: Arrays, features: Features) -> Arrays:
         curve, table = under(state, REPORT), self._table(state, features)
@@ -104,6 +104,16 @@ class _Online:
     def _table(self, state: Arrays, features: Features) -> np.ndarray:
         table = joined(self.blocks, features)
         return np.where(np.isnan(table), state["filler"], table)
+
+
+def _scores(state: Arrays, table: np.ndarray) -> np.ndarray:
+    """In units of the classes' distance, so that one calibration holds as people are added."""
+    return statistics.scores(state, table) / _unit(state)
+
+
+def _unit(state: Arrays) -> float:
+    """The mean squared distance of the classes from their middle, in within-class deviations."""
+    return float(-2 * state["intercepts"].mean()) or 1.0
 
 
 def _method(name: str, blocks: tuple[Block, ...]) -> tuple[Method]:
