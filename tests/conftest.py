@@ -36,6 +36,11 @@ PEOPLE, RETURNING = 24, 6
 coding.ATOMS, coding.EPOCHS, patches.WINDOWS_A_SIDE = 40, 2, 64
 
 
+def pytest_configure():
+    """For the processes that run the tests: they share the cores, so no thread may spin."""
+    os.environ |= {"OPENBLAS_NUM_THREADS": "1", "OMP_WAIT_POLICY": "passive"}
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """One process makes the simulated brains, and runs the tests that need them."""

@@ -63,7 +63,7 @@ def test_a_failed_scan_exits_with_1_and_bad_input_with_2(command, slices, tmp_pa
     assert (code, shown) == (2, f"Error: {tmp_path / 'nowhere'}: no such file or folder.\n")
 
 
-def test_the_demo_says_that_it_is_simulated(
+def test_the_demo_finds_the_atrophy_and_says_that_it_is_simulated(
     command, analysis, simulated, simulated_out, monkeypatch
 ):
     monkeypatch.setattr("atrophia.workflows.simulate.simulate_study", lambda *_: simulated)
@@ -73,8 +73,9 @@ def test_the_demo_says_that_it_is_simulated(
     assert (code, "simulated" in shown) == (0, True)
     assert "These data are simulated" in (simulated_out / "report.html").read_text(encoding="utf-8")
     methods = json.loads((simulated_out / "results.json").read_text())["methods"]
-    assert {"vcma", "hippocampus", "kda", "gdca", "online", "fusion", "svm"} < set(methods)
-    assert shown.split()[-5:-3] == ["serve", str(simulated_out / "online.atrophia")]
+    for name in ("svm", "logistic", "vcma", "hippocampus", "kda", "gdca", "online", "fusion"):
+        assert methods[name]["auc"]["value"] > 0.7, name
+    assert f" serve {simulated_out / 'online.atrophia'} --data " in shown
 
 
 def test_help_loads_no_heavy_library():

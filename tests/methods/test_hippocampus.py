@@ -71,8 +71,9 @@ def test_a_dent_is_found_where_it_was_put_and_separates_groups_of_equal_volume(m
     found = hotelling(
         data.features["morphometry"].reshape(40, -1, 4), data.labels == 1, np.empty((40, 0)), 0
     )
-    places = hippocampus_template()["grid"].reshape(-1, 3)[found.corrected_p <= 0.05]
-    assert np.median(np.linalg.norm(places - DENT_MM, axis=1)) < 6
+    peak = found.t2.argmax()
+    assert np.linalg.norm(hippocampus_template()["grid"].reshape(-1, 3)[peak] - DENT_MM) < 6
+    assert found.corrected_p[peak] < 0.01
     assert "Hotelling" in (masks / "out/report.html").read_text(encoding="utf-8")
 
 

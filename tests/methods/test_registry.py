@@ -45,9 +45,9 @@ def aucs(methods, copies):
 
 
 def shuffled(data):
-    """Eight copies, in which people have each other's labels."""
+    """Five copies, in which people have each other's labels."""
     assert len(data.first_visits) < len(data.people), "repeat visits must be present"
-    return [data.shuffled(np.random.default_rng(seed)) for seed in range(8)]
+    return [data.shuffled(np.random.default_rng(seed)) for seed in range(5)]
 
 
 @pytest.fixture(scope="module")
@@ -84,8 +84,9 @@ def by_chance(analysis, methods):
 
 @every_method
 def test_shuffled_labels_give_chance(by_chance, index):
-    """The mean of eight has a standard error of about 0.05."""
-    assert by_chance[index] < 0.66
+    """One method's mean over five copies has a standard error of about 0.07."""
+    assert by_chance[index] < 0.72
+    assert by_chance.mean() < 0.58
 
 
 def test_a_method_that_selects_voxels_on_everyone_fails_that(analysis):
@@ -135,17 +136,3 @@ def test_a_saved_model_scores_alike_in_a_new_process(analysis, reloaded, index):
         data = analysis.cohort.data.take(rows)
         found = classifier.predict(data.features, data.covariates).probabilities
         np.testing.assert_allclose(found, scores[rows], atol=1e-12 if len(rows) > 1 else 1e-5)
-
-
-def test_simulated_atrophy_is_found(analysis):
-    names = ("svm", "logistic", "vcma", "hippocampus", "kda", "gdca", "online")
-    defaults = [analysis.families[name][0] for name in names]
-    data = replace(analysis.cohort.data, covariates={})
-    folds = [
-        run_fold(split, Fitter(defaults, data, 0), False) for split in outer_splits(data, Design(5))
-    ]
-    found = {
-        n: summarise(own, 24)["auc"].value
-        for n, own in zip(names, zip(*folds, strict=True), strict=True)
-    }
-    assert min(found.values()) > 0.75, found

@@ -21,6 +21,7 @@ from atrophia.server.tables import Scan, Stage
 
 _MOST_ATTEMPTS = 3
 _RETRY_S = 5
+_NICENESS = 5  # a quarter of a contested core; at 19, any other program would stall the queue
 log = logging.getLogger(__name__)
 
 
@@ -138,5 +139,5 @@ def _step_back() -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     logging.getLogger("atrophia").setLevel(logging.CRITICAL)  # its messages are in the result
-    psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 19))
+    psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", _NICENESS))
     threading.Thread(target=end_with_server, daemon=True).start()
