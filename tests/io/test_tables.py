@@ -1,9 +1,12 @@
+from datetime import date
+
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from atrophia.errors import InputError
+from atrophia.io.dates import dates
 from atrophia.io.labels import order_classes, read_label_table
 from atrophia.io.names import ScanName
 from atrophia.io.tables import numbers, read_table, write_table
@@ -106,3 +109,21 @@ def test_written_text_is_no_formula_and_reads_back(tmp_path, text):
     write_table(tmp_path / "a.tsv", pd.DataFrame({"participant_id": [text], "value": [-1.5]}))
     assert pd.read_csv(tmp_path / "a.tsv", sep="\t").participant_id[0][0] not in "=+-@"
     assert read_table(tmp_path / "a.tsv").to_numpy().tolist() == [[text, "-1.5"]]
+
+
+@pytest.mark.parametrize(
+    "form", ["%Y-%m-%dT09:30:00", "%Y/%m/%d", "%d.%m.%Y", "%m/%d/%y 9:30", "%d-%b-%y", "%B %d, %Y"]
+)
+def test_dates_are_read_as_spreadsheets_write_them(tmp_path, form):
+    days = {0: date(2020, 3, 4), 2: date(2011, 11, 25)}
+    cells = [days[0].strftime(form), "", days[2].strftime(form)]
+    assert dates(tmp_path, pd.Series(cells, dtype=object)) == days
+    assert dates(tmp_path, pd.Series([""], dtype=object)) == {}
+
+
+@pytest.mark.parametrize(
+    ("cell", "cause"), [("03/04/2020", "day or the month first"), ("43904", "not a date")]
+)
+def test_a_doubtful_date_is_refused(tmp_path, cell, cause):
+    with pytest.raises(InputError, match=cause):
+        dates(tmp_path, pd.Series([cell], dtype=object))

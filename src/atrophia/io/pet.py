@@ -10,10 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from atrophia.errors import InputError, ScanError
+from atrophia.errors import ScanError
+from atrophia.io.dates import dates
 from atrophia.io.dicom import as_nifti
 from atrophia.io.images import read_frames
-from atrophia.io.names import SAME_VISIT_DAYS, ScanName, as_date, image_stem, visit_month
+from atrophia.io.names import (
+    SAME_VISIT_DAYS,
+    ScanName,
+    as_date,
+    image_stem,
+    session_key,
+    visit_month,
+)
 from atrophia.io.tables import find_column, read_table
 from atrophia.io.tracers import tracer_name
 from atrophia.volume import Volume
@@ -53,10 +61,9 @@ def pair_pets(scans: Sequence[ScanName], pets: Sequence[Pet], root: Path) -> dic
         by_person.setdefault(pet.name.key[0], []).append(pet)
     for scan in scans:
         own = by_person.get(scan.key[0], [])
-        dates = _session_dates(root / scan.participant_id) if own else {}
-        gaps = [
-            (_days_apart(scan, pet.name, dates), pet.name.order, n) for n, pet in enumerate(own)
-        ]
+        elsewhen = own and all(pet.name.key[1] != scan.key[1] for pet in own)
+        days = _session_days(root / scan.participant_id) if elsewhen else {}
+        gaps = [(_days_apart(scan, pet.name, days), pet.name.order, n) for n, pet in enumerate(own)]
         if gaps and min(gaps)[0] <= SAME_VISIT_DAYS:
             paired[scan] = own[min(gaps)[2]]
     return paired
@@ -103,12 +110,12 @@ def _read_sidecar(path: Path | None) -> dict[str, Any]:
         raise ScanError(f"{path}: not a readable JSON sidecar.") from error
 
 
-def _days_apart(one: ScanName, other: ScanName, dates: Mapping[str, date | None]) -> float:
+def _days_apart(one: ScanName, other: ScanName, days: Mapping[str, date]) -> float:
     sessions = one.key[1], other.key[1]
     if sessions[0] == sessions[1]:
         return -1
     clocks: tuple[Callable[[str], float | None], ...] = (
-        lambda label: day.toordinal() if (day := dates.get(label) or as_date(label)) else None,
+        lambda label: day.toordinal() if (day := days.get(label) or as_date(label)) else None,
         lambda label: None if (month := visit_month(label)) is None else month * _DAYS_A_MONTH,
     )
     for clock in clocks:
@@ -118,16 +125,15 @@ def _days_apart(one: ScanName, other: ScanName, dates: Mapping[str, date | None]
     return np.inf
 
 
-def _session_dates(subject: Path) -> dict[str, date | None]:
+def _session_days(subject: Path) -> dict[str, date]:
     """From BIDS's sessions.tsv, else each session's scans.tsv."""
-    dates = {}
+    days = {}
     for file in (*subject.glob("ses-*/*_scans.tsv"), *subject.glob("*_sessions.tsv")):
-        try:
-            table = read_table(file)
-        except InputError:
-            continue
+        table = read_table(file)
         if times := find_column(table, "acq_time"):
-            sessions = table.get("session_id", [file.parent.name] * len(table))
-            for session, time in zip(sessions, table[times], strict=True):
-                dates[ScanName("", session).key[1]] = as_date(time)
-    return dates
+            sessions = find_column(table, "session_id")
+            for row, day in dates(file, table[times]).items():
+                days[
+                    session_key(str(table.at[row, sessions]) if sessions else file.parent.name)
+                ] = day
+    return days

@@ -59,7 +59,7 @@ def _months(rows: Rows) -> dict[int, float]:
     if column := find_column(rows.cells, *_MONTH_COLUMNS):
         return numbers(rows.cells[column]).dropna().to_dict()
     labelled = pd.Series({n: visit_month(v.session_id) for n, v in rows.names.items()}).dropna()
-    if len(labelled) and len(labelled) >= len(rows.dates):
+    if len(labelled) == len(rows.names) or len(labelled) >= max(len(rows.dates), 1):
         return labelled.to_dict()
     if not rows.dates:
         raise InputError(

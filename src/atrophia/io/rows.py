@@ -11,6 +11,7 @@ import pandas as pd
 
 from atrophia.errors import InputError
 from atrophia.io import adni
+from atrophia.io.dates import dates
 from atrophia.io.names import SAME_VISIT_DAYS, ScanName, as_date, parse_name, visit_month
 from atrophia.io.tables import class_key, find_column, plain, read_table
 
@@ -59,7 +60,7 @@ class Rows:
     @cached_property
     def dates(self) -> dict:
         column = find_column(self.cells, *DATE_COLUMNS)
-        return {} if column is None else self.cells[column].map(as_date).dropna().to_dict()
+        return {} if column is None else dates(self.path, self.cells[column])
 
     @cached_property
     def _is_adni(self) -> bool:
