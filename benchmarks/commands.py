@@ -51,7 +51,8 @@ targets.at_most(
 shown("predict, 40,000 rows", "predict", model, out / "new.csv", out / "rows")
 for people in (400, 4000):
     maps = write_maps(out / f"maps{people}", people, loss=0.05)
-    shown(f"run, {people:,} maps", "run", maps, out / f"voxels{people}", "--target", "diagnosis")
+    words = (maps, out / f"voxels{people}", "--target", "diagnosis", "--holdout", 0.3)
+    shown(f"evaluate, {people:,} maps, one split", "evaluate", *words)
 
 ixi = arguments.out / "ixi"
 atrophia_command("process", data / "ixi", ixi)

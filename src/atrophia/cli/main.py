@@ -1,5 +1,7 @@
 """The `atrophia` commands: parse, call, show."""
 
+import atexit
+import gc
 import logging
 import shlex
 import shutil
@@ -258,6 +260,10 @@ def _finish(failed: Mapping[str, str]) -> None:
 
 
 def main() -> None:
+    # Importing the libraries makes many objects that live to the end. Searching them for
+    # cycles, then and again at exit, takes a fifth of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     logging.getLogger("atrophia").handlers = [display.Messages()]
     try:
         app(prog_name="atrophia")

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
-import SimpleITK as sitk
 
 from atrophia.imaging.sampling import lattice, linear, shrink
 from atrophia.volume import Volume
@@ -15,6 +14,8 @@ _FIT_MM = {3: 4, 2: 2}  # by the number of dimensions
 
 def correct_bias(image: Volume, tissue: np.ndarray) -> Volume:
     """Divide `image` by the smooth field that best sharpens its histogram within `tissue`."""
+    import SimpleITK as sitk  # slow to load, and tables never need it
+
     spacing_mm = _FIT_MM[int(image.grid.solid_axes.sum())]
     share = shrink(image.like(tissue.astype(np.float32)), spacing_mm)
     means = shrink(image.like(image.data * tissue), spacing_mm).data / np.maximum(share.data, 1e-3)
@@ -32,9 +33,11 @@ def correct_bias(image: Volume, tissue: np.ndarray) -> Volume:
 @contextmanager
 def _one_itk_thread() -> Iterator[None]:
     """N4's sums depend on how its threads split them, and a measure must not."""
-    threads = sitk.ProcessObject.GetGlobalDefaultNumberOfThreads()
-    sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(1)
+    from SimpleITK import ProcessObject
+
+    threads = ProcessObject.GetGlobalDefaultNumberOfThreads()
+    ProcessObject.SetGlobalDefaultNumberOfThreads(1)
     try:
         yield
     finally:
-        sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(threads)
+        ProcessObject.SetGlobalDefaultNumberOfThreads(threads)

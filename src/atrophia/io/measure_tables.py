@@ -77,7 +77,7 @@ def _measures(rows: Rows, cells: pd.DataFrame, notes: list[str]) -> tuple[pd.Dat
         names = {
             c: canonical_name(c, measure) or c for c in names if not _CLINICAL.fullmatch(plain(c))
         }
-    found: dict[str, pd.Series] = {}
+    found: dict[str, np.ndarray] = {}
     mark = decimal_mark(cells)
     for position, column in enumerate(cells.columns):
         if (name := names.get(column)) and (
@@ -97,31 +97,32 @@ def _measures(rows: Rows, cells: pd.DataFrame, notes: list[str]) -> tuple[pd.Dat
     return measures, [name for name in found if not measure_of(name)]
 
 
-def _numeric(path: Path, text: pd.Series, name: str, mark: str) -> pd.Series | None:
+def _numeric(path: Path, text: pd.Series, name: str, mark: str) -> np.ndarray | None:
     """None for an empty column, and for one of words."""
+    cells = text.to_numpy()
     if measure_of(name) in ("thickness", "suvr"):  # never in the thousands
-        mark = "," if "," in "".join(text) else "."
+        mark = "," if "," in "".join(cells) else "."
     try:
-        values = numbers(text, mark)
+        values = numbers(text, mark).to_numpy()
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    odd = text[values.isna() & (text != "")]
-    if len(odd) and (measure_of(name) or values.notna().sum() > len(odd)):
+    odd, read = np.flatnonzero(np.isnan(values) & (cells != "")), np.isfinite(values).sum()
+    if len(odd) and (measure_of(name) or read > len(odd)):
         raise InputError(
-            f'{path}: column "{text.name}" holds numbers, but row {odd.index[0]} has '
-            f'"{odd.iloc[0]}". Make that a number, or leave it empty.'
+            f'{path}: column "{text.name}" holds numbers, but row {text.index[odd[0]]} has '
+            f'"{cells[odd[0]]}". Make that a number, or leave it empty.'
         )
-    return None if len(odd) or values.isna().all() else values
+    return None if len(odd) or not read else values
 
 
-def _possible(path: Path, name: str, values: pd.Series, notes: list[str]) -> pd.Series:
+def _possible(path: Path, name: str, values: np.ndarray, notes: list[str]) -> np.ndarray:
     """Tools and people write 0, −1 or −999 for a measure that they lack."""
-    if name == HEAD_SIZE and values.median() < 5000:
+    if name == HEAD_SIZE and np.nanmedian(values) < 5000:
         values = values * 1000  # from ml
     measure = measure_of(name)
     if not measure:
         return values
-    if values[values < 0].nunique() > 2:
+    if len(set(values[values < 0])) > 2:
         raise InputError(
             f'{path}: "{name}" has negative values, as z-scores and residuals do. Give the '
             "measures themselves, or rename the columns so that they name no region."
@@ -129,7 +130,7 @@ def _possible(path: Path, name: str, values: pd.Series, notes: list[str]) -> pd.
     impossible = values < 0 if measure == "volume" and name != HEAD_SIZE else values <= 0
     if impossible.any():
         notes.append(f"{path.name} has measures of zero or less, which are taken as missing.")
-    return values.mask(impossible)
+    return np.where(impossible, np.nan, values)
 
 
 def _guess_measure(cells: pd.DataFrame) -> str:

@@ -7,6 +7,7 @@ import unicodedata
 import zipfile
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 from itertools import zip_longest
 from pathlib import Path
 
@@ -84,6 +85,7 @@ def find_column(table: pd.DataFrame, *names: str) -> str | None:
     return None
 
 
+@lru_cache(2 * MOST_COLUMNS)
 def plain(name: str) -> str:
     """A name without the case, spaces and separators that people vary."""
     return re.sub(r"[\s_.\-]+", "", name.casefold())
@@ -113,9 +115,9 @@ def numbers(column: pd.Series, mark: str = "") -> pd.Series:
 
     `1,234` reads both ways, so the column's other cells must settle which, or else `mark`.
     """
-    if mark != "," and _DIGITS.fullmatch("".join(column)):
+    if mark != "," and _DIGITS.fullmatch("".join(cells := column.tolist())):
         with suppress(ValueError):  # a date, say
-            return pd.Series([float(c or "nan") for c in column], column.index, float, column.name)
+            return pd.Series([float(c or "nan") for c in cells], column.index, float, column.name)
     point, comma = _read_numbers(column, ".", ","), _read_numbers(column, ",", ".")
     doubtful = column[point.notna() & comma.notna() & (point != comma)]
     points, commas = (point.notna() & comma.isna()).any(), (comma.notna() & point.isna()).any()

@@ -10,8 +10,9 @@ _ABOUT_EQUAL = 1.25
 
 
 def log_softmax(scores: np.ndarray) -> np.ndarray:
-    shifted = scores - scores.max(axis=-1, keepdims=True)
-    return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
+    by_class = np.ascontiguousarray(np.moveaxis(scores, -1, 0))  # NumPy is slow along a short axis
+    shifted = by_class - by_class.max(axis=0)
+    return np.moveaxis(shifted - np.log(np.exp(shifted).sum(axis=0)), 0, -1)
 
 
 def soft_targets(labels: np.ndarray, n_classes: int) -> np.ndarray:

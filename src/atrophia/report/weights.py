@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import ImageColor
+from PIL import Image
 
 from atrophia.anatomy import PARCELS, STRUCTURES, TISSUE_OF
 from atrophia.evaluation.folds import Outcome
@@ -88,7 +88,6 @@ def draw_regions(values: Mapping[str, float], references: References, peak: floa
 
 
 def _picture(painted: Volume, template: Arrays, peak: float) -> bytes:
-    negative, positive = (np.array(ImageColor.getrgb(colour)) for colour in PALETTE[:2])
     solid = painted.grid.solid_axes
     cuts = [(int(solid.argmin()), 0, "")]
     if solid.all():
@@ -96,13 +95,14 @@ def _picture(painted: Volume, template: Arrays, peak: float) -> bytes:
         cuts = [(a, round(mm - origin[a]), f"{'xyz'[a]} = {mm} mm") for a, mm in _CUTS_MM]
     panels = []
     for axis, index, caption in cuts:
-        grey = enlarged(cut(template["image"], axis, index))[..., None]
-        weight = cut(painted.data, axis, index)[..., None] / np.float32(peak)
+        grey = enlarged(cut(template["image"], axis, index))
+        weight = cut(painted.data, axis, index) / np.float32(peak)
         opacity = np.clip((np.abs(weight) - _FAINTEST) / (1 - _FAINTEST), 0, 1) ** 0.6
-        colour = enlarged(
-            opacity * np.where(weight < 0, negative, positive).astype(np.float32), smooth=False
-        )
-        panels.append((grey * enlarged(1 - opacity, smooth=False) + colour, axis, caption))
+        panel = Image.fromarray(grey.clip(0, 255).astype(np.uint8)).convert("RGB")
+        for colour, shown in zip(PALETTE[:2], (weight < 0, weight > 0), strict=True):
+            mask = enlarged((255 * opacity * shown).astype(np.uint8), smooth=False)
+            panel.paste(colour, mask=Image.fromarray(mask))
+        panels.append((np.asarray(panel), axis, caption))
     return strip(panels, quality=88)
 
 

@@ -16,16 +16,20 @@ from atrophia.workflows.parallel import Workers
 from atrophia.workflows.results import Results
 
 _COPIES_A_FOLD = 8  # of one block at a time: outer and inner training sets, plain and adjusted
+_LARGE_BYTES = 2**24  # of a block on which a slow method's fold takes many seconds
 
 
 def cross_validate(analysis: Analysis, design: Design, out: Path, workers: Workers) -> Results:
     data, fitter = analysis.cohort.data, analysis.fitter(design.seed, *analysis.baselines)
     names = [method.name for method in fitter.methods]
-    size = 2**29 + _COPIES_A_FOLD * max(values.nbytes for values in data.features.values())
-    folds = workers.map(partial(run_fold, fitter=fitter), outer_splits(data, design), "folds", size)
+    largest = max(values.nbytes for values in data.features.values())
+    size = 2**29 + _COPIES_A_FOLD * largest
+    long = largest > _LARGE_BYTES and any(method.slow for method in fitter.methods)
+    splits = outer_splits(data, design)
+    folds = workers.map(partial(run_fold, fitter=fitter), splits, "folds", size, long)
     outcomes = dict(zip(names, zip(*folds, strict=True), strict=True))
     work = partial(shuffled_aucs, fitter=fitter, design=design)
-    aucs = list(workers.map(work, range(design.permutations), "permutations", size))
+    aucs = list(workers.map(work, range(design.permutations), "permutations", size, long))
     shuffled = dict(zip(names, np.reshape(aucs, (-1, len(names))).T, strict=True))
     results = Results(analysis, design, outcomes, shuffled)
     write_table(out / PREDICTIONS, results.predictions)

@@ -36,18 +36,25 @@ class Workers:
             raise InputError('--scheduler needs Dask. In the clone: pip install ".[cluster]"')
 
     def map(
-        self, work: Callable[[Task], Result], tasks: Sequence[Task], what: str, bytes_each: int
+        self,
+        work: Callable[[Task], Result],
+        tasks: Sequence[Task],
+        what: str,
+        bytes_each: int,
+        long: bool = False,
     ) -> Iterator[Result]:
-        """`work` of each task, in order."""
+        """`work` of each task, in order. `long` tasks are known to be worth starting workers."""
         if not tasks:
             return iter(())
         results = (
-            self._remote(work, tasks) if self.scheduler else self._local(work, tasks, bytes_each)
+            self._remote(work, tasks)
+            if self.scheduler
+            else self._local(work, tasks, bytes_each, long)
         )
         return iter(self.progress(results, len(tasks), what) if self.progress else results)
 
     def _local(
-        self, work: Callable[[Task], Result], tasks: Sequence[Task], bytes_each: int
+        self, work: Callable[[Task], Result], tasks: Sequence[Task], bytes_each: int, long: bool
     ) -> Iterator[Result]:
         import psutil
         from joblib import Parallel, cpu_count, delayed, parallel_config
@@ -56,12 +63,12 @@ class Workers:
         # kernels once, rather than in every worker.
         most = self.jobs or min(cpu_count(), psutil.virtual_memory().available // bytes_each)
         start = time.monotonic()
-        for done, task in enumerate(tasks, start=1):
-            yield work(task)
+        for done, task in enumerate(tasks):
             left = len(tasks) - done
-            jobs = min(most, left)
-            if jobs > 1 and (time.monotonic() - start) / done * left > _WORTH_WORKERS_S:
+            jobs, seconds = min(most, left), (time.monotonic() - start) / max(done, 1) * left
+            if jobs > 1 and (long or seconds > _WORTH_WORKERS_S):
                 break
+            yield work(task)
         else:
             return
         with parallel_config("loky", inner_max_num_threads=max(1, cpu_count() // jobs)):

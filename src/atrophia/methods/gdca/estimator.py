@@ -14,6 +14,7 @@ from atrophia.methods.gdca.gaussians import (
     balanced_accuracies,
     fit_gaussians,
     likeliest,
+    log_likelihoods,
     nested_scores,
 )
 
@@ -82,4 +83,4 @@ class GDCA(ProjectingClassifier):
         return softmax(self._scores(checked(self, X)), axis=1)
 
     def _scores(self, values: np.ndarray) -> np.ndarray:
-        return components.scores_by_count(self.state_, values)[-1]
+        return log_likelihoods(self.state_, components.project(self.state_, values))

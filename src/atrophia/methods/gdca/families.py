@@ -20,7 +20,7 @@ from atrophia.methods.declaration import (
 )
 from atrophia.methods.gdca import components
 from atrophia.methods.gdca.components import Reduction, leading, project, scores_by_count
-from atrophia.methods.gdca.gaussians import balanced_accuracies, most_accurate
+from atrophia.methods.gdca.gaussians import balanced_accuracies, log_likelihoods, most_accurate
 from atrophia.methods.gdca.learners import LEARNERS, Learner
 from atrophia.methods.scaling import by_block, fit_scaling, joined, standardised, widths
 from atrophia.methods.search import unflattered
@@ -65,7 +65,7 @@ class _Gaussian:
         return Fit(state | nest(**{REPORT: report}), inner, {"components": count})
 
     def score(self, state: Arrays, features: Features) -> np.ndarray:
-        return scores_by_count(state, joined(self.blocks, features))[-1]
+        return log_likelihoods(state, project(state, joined(self.blocks, features)))
 
     def weights(self, state: Arrays) -> Features:
         apart = state["means"][-1] - state["means"][0]

@@ -1,5 +1,8 @@
 """A Gaussian classifier with equal priors, on every leading set of its columns at once."""
 
+from collections.abc import Iterator
+from functools import partial
+
 import numpy as np
 from numba import njit
 from scipy.linalg import solve_triangular
@@ -26,16 +29,25 @@ def fit_gaussians(values: np.ndarray, labels: np.ndarray, shared: bool) -> dict[
 
 def nested_scores(state: Arrays, values: np.ndarray) -> np.ndarray:
     """[sets, people, classes]: log likelihoods on the first column, the first two, and so on."""
-    factors, means = state["factors"], state["means"]
-    whitened = [
-        solve_triangular(factor, values.T, lower=True, check_finite=False) for factor in factors
-    ]
-    terms = np.empty((len(means), values.shape[1], len(values)))
-    for label, mean in enumerate(means):
-        factor, own = factors[label % len(factors)], whitened[label % len(factors)]
-        centre = solve_triangular(factor, mean, lower=True, check_finite=False)
-        _accumulate(np.ascontiguousarray(own), centre, np.log(factor.diagonal()), terms[label])
+    terms = np.empty((len(state["means"]), values.shape[1], len(values)))
+    for own, (whitened, centre, logs) in zip(terms, _whitened(state, values), strict=True):
+        _accumulate(np.ascontiguousarray(whitened), centre, logs, own)
     return np.moveaxis(terms, 0, -1)
+
+
+def log_likelihoods(state: Arrays, values: np.ndarray) -> np.ndarray:
+    """The last of `nested_scores`."""
+    parts = _whitened(state, values)
+    return -np.array([((w.T - c) ** 2 / 2 + logs).sum(axis=1) for w, c, logs in parts]).T
+
+
+def _whitened(state: Arrays, values: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
+    """For each class: the people and its mean in units of its spread, and that spread's logs."""
+    factors, whiten = state["factors"], partial(solve_triangular, lower=True, check_finite=False)
+    people = [whiten(factor, values.T) for factor in factors]
+    for label, mean in enumerate(state["means"]):
+        factor = factors[own := label % len(factors)]
+        yield people[own], whiten(factor, mean), np.log(factor.diagonal())
 
 
 def likeliest(scores: np.ndarray) -> np.ndarray:

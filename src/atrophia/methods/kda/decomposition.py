@@ -77,14 +77,14 @@ def _shared_part(
     left, sizes, right = np.linalg.svd(W)
     mixing, damping = left * sizes, (1 / (1 + sizes**2))[:, None]
     goal, dual, offset = R.copy(), np.zeros_like(R), np.zeros_like(R)
-    low = np.zeros_like(R)
+    low, unmixed = np.zeros_like(R), np.array_equal(mixing, np.eye(len(R)))  # as in round one
     for mu in schedule(start):
-        B = mixing.T @ goal
+        B = goal.copy() if unmixed else mixing.T @ goal
         _blend(B, low, offset, damping)
         low = shrink_singular_values(offset, weight / mu)
         offset -= low
         offset /= GROWTH
-        absorb_noise(R, mixing @ B, noise / mu, dual, goal)
+        absorb_noise(R, B if unmixed else mixing @ B, noise / mu, dual, goal)
     return right.T @ low
 
 
