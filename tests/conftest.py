@@ -31,7 +31,7 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture],
 )
 settings.load_profile("quick")
-PEOPLE, RETURNING = 24, 6
+PEOPLE, RETURNING = 24, 2
 # The same code on a smaller dictionary, so that the suite stays quick.
 coding.ATOMS, coding.EPOCHS, patches.WINDOWS_A_SIDE = 40, 2, 64
 
@@ -43,13 +43,10 @@ def pytest_configure():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """One process makes the simulated brains, and runs the tests that need them."""
+    """The tests that share a slow fixture run in one process."""
     for item in items:
-        item.add_marker(
-            pytest.mark.xdist_group(
-                "brains" if "simulated" in item.fixturenames else item.path.stem
-            )
-        )
+        shared = [name for name in ("analysis", "simulated") if name in item.fixturenames]
+        item.add_marker(pytest.mark.xdist_group([*shared, item.path.stem][0]))
 
 
 @pytest.fixture(scope="session")

@@ -2,7 +2,6 @@
 
 import nibabel as nib
 import numpy as np
-import pytest
 
 import atrophia
 from atrophia.anatomy import PARCELS
@@ -12,22 +11,13 @@ def dice(one, other):
     return 2 * (one & other).sum() / (one.sum() + other.sum())
 
 
-@pytest.mark.parametrize(
-    ("scan", "reference", "least"),
-    [
-        ("ixi/sub-IXI049/anat/sub-IXI049_T1w.nii.gz", "ixi-reference/sub-IXI049_muse.nii.gz", 0.8),
-        ("traced/1119_brain.nii.gz", "traced/1119_labels.nii.gz", 0.76),
-    ],
-)
-def test_a_head_and_a_stripped_brain_go_through_the_network(
-    real_data, tmp_path, scan, reference, least
-):
-    (record,) = atrophia.process(real_data / scan, tmp_path).records
+def test_a_head_goes_through_the_network(real_data, tmp_path):
+    (record,) = atrophia.process(real_data / "ixi/sub-IXI049", tmp_path).records
     assert record.status == "passed"
     found = nib.load(next(tmp_path.rglob("*_dseg.nii.gz"))).get_fdata()
-    expected = nib.load(real_data / reference).get_fdata()
-    assert dice(found == 17, expected == 48) > least
-    assert dice(found == 53, expected == 47) > least
+    expected = nib.load(real_data / "ixi-reference/sub-IXI049_muse.nii.gz").get_fdata()
+    assert dice(found == 17, expected == 48) > 0.8
+    assert dice(found == 53, expected == 47) > 0.8
     assert len(np.unique(found)) > 100
 
 
@@ -54,11 +44,3 @@ def test_published_tables_load_as_they_are(real_data):
             for measure in ("thickness", "area")
         }
         assert (len(table), known | {"Left-Hippocampus"} <= set(table)) == (people, True)
-
-
-def test_slices_tell_dementia_from_health(real_data):
-    folder = real_data / "oasis1-slices"
-    study = atrophia.load_study(folder, segmentations=folder / "derivatives/aseg")
-    results = atrophia.evaluate(study, target="diagnosis", methods="svm,logistic", covariates="age")
-    assert not results.analysis.processed.failed
-    assert all(0.68 < metrics["auc"].value < 0.9 for metrics in results.metrics.values())

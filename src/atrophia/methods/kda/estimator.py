@@ -12,7 +12,12 @@ from atrophia.methods.estimators import ProjectingClassifier, checked, labelled
 from atrophia.methods.kda import discriminant
 from atrophia.methods.kda.decomposition import Penalties
 from atrophia.methods.kda.discriminant import Products
-from atrophia.methods.kda.representation import fit_dictionaries, on_all_columns, split_people
+from atrophia.methods.kda.representation import (
+    as_if_split_by,
+    fit_dictionaries,
+    on_all_columns,
+    split_people,
+)
 
 
 class ClassSpecificDecomposition(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -79,9 +84,8 @@ class ClassSpecificDecomposition(OneToOneFeatureMixin, TransformerMixin, BaseEst
             values, labels, groups
         ):
             state = self._dictionaries(values[fitted], labels[fitted])
-            parts[held_out] = on_all_columns(
-                state, split_people(state, values[held_out]).specific, values.shape[1]
-            )
+            own = split_people(state, values[held_out]).specific
+            parts[held_out] = as_if_split_by(self.state_, state, own, values.shape[1])
         if np.isnan(parts).any():
             raise ValueError("cv must hold out every row once.")
         return parts

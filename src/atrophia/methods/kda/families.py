@@ -14,16 +14,19 @@ from atrophia.methods.declaration import (
     Features,
     Fit,
     Method,
+    Sample,
     Training,
 )
 from atrophia.methods.kda import discriminant
 from atrophia.methods.kda.decomposition import Penalties
 from atrophia.methods.kda.discriminant import Products
 from atrophia.methods.kda.representation import (
-    Split,
+    as_if_split_by,
     fit_dictionaries,
+    fit_lengths,
     on_all_columns,
     split_people,
+    with_lengths,
 )
 from atrophia.methods.machines import fit_machines
 from atrophia.methods.search import least_loss
@@ -43,28 +46,25 @@ class _Dictionaries:
     penalties: Penalties | None = _AUTHORS
     keep: float = 1
 
-    def cross_fit(self, training: Training) -> tuple[Arrays, list[tuple[Arrays, Split]]]:
-        """Everyone's dictionaries; and each inner split's held-out people, split as new ones."""
+    def cross_fit(self, training: Training) -> tuple[Arrays, np.ndarray, np.ndarray]:
+        """Everyone's dictionaries; and held-out people's parts and SRC scores, as new people's."""
         if self not in training.shared:
-            held = []
+            whole, parts, scores = self._learned(training.sample), [], []
             for fitted, held_out in training.inner:
-                state = fit_dictionaries(
-                    fitted.features[_BLOCK], fitted.labels, self.penalties, self.keep
-                )
-                held.append(
-                    ({"columns": state["columns"]}, split_people(state, held_out.features[_BLOCK]))
-                )
-            sample = training.sample
-            whole = fit_dictionaries(
-                sample.features[_BLOCK], sample.labels, self.penalties, self.keep
-            )
-            training.shared[self] = whole, held
+                own, values = self._learned(fitted), held_out.features[_BLOCK]
+                split = split_people(own, values)
+                parts.append(as_if_split_by(whole, own, split.specific, values.shape[1]))
+                scores.append(split.scores)
+            training.shared[self] = whole, np.vstack(parts), np.vstack(scores)
         return training.shared[self]
+
+    def _learned(self, sample: Sample) -> Arrays:
+        return fit_dictionaries(sample.features[_BLOCK], sample.labels, self.penalties, self.keep)
 
     def fit(self, training: Training) -> Fit:
         """Sparse-representation classification, which has nothing to search."""
-        whole, held = self.cross_fit(training)
-        return Fit(whole, np.concatenate([split.scores for _, split in held]), {})
+        whole, _, scores = self.cross_fit(training)
+        return Fit(whole, scores, {})
 
     def score(self, state: Arrays, features: Features) -> np.ndarray:
         return split_people(state, features[_BLOCK]).scores
@@ -81,15 +81,10 @@ class _Kernel:
     def fit(self, training: Training) -> Fit:
         values, labels, state = training.sample.features[_BLOCK], training.sample.labels, {}
         if self.dictionaries:
-            whole, held = self.dictionaries.cross_fit(training)
-            values = np.vstack(
-                [on_all_columns(own, split.specific, values.shape[1]) for own, split in held]
-            )
-            labels, splits, state = (
-                training.held_out_labels,
-                training.held_out_splits,
-                nest(dictionaries=whole),
-            )
+            whole, parts, _ = self.dictionaries.cross_fit(training)
+            state = nest(dictionaries=whole) | {"lengths": fit_lengths(parts)}
+            values = with_lengths(state["lengths"], parts)
+            labels, splits = training.held_out_labels, training.held_out_splits
         mean = values.mean(axis=0)
         rows = values - mean
         products = Products.of(rows, rows)
@@ -113,7 +108,8 @@ class _Kernel:
         values = features[_BLOCK]
         if self.dictionaries:
             own = under(state, "dictionaries")
-            values = on_all_columns(own, split_people(own, values).specific, values.shape[1])
+            parts = on_all_columns(own, split_people(own, values).specific, values.shape[1])
+            values = with_lengths(state["lengths"], parts)
         products = Products.of(values - state["mean"], state["rows"])
         return self._scores(under(state, "machine"), products)
 
@@ -176,8 +172,7 @@ def _family(name: str, title: str, own: _Kernel | _Dictionaries, **described: ob
     return Family(name, title, build, NEEDS_VOXELS, default=bool(described), **described)  # type: ignore[arg-type]
 
 
-# A class-specific part varies most in its length, and only a small ridge sees past that.
-_RIDGE = _grid(gamma=[0.25, 1], delta=[10, 1, 0.1, 0.01, 0.001], neighbours=[0, 1])
+_RIDGE = _grid(gamma=[0.25, 1], delta=[10, 1, 0.1, 0.01], neighbours=[0, 1])
 _LASSO = _grid(gamma=[0.25, 1], delta=[0.3, 0.05, 0.005], neighbours=[0, 1])
 FAMILIES = (
     _family(

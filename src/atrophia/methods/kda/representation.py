@@ -91,6 +91,35 @@ def on_all_columns(state: Arrays, part: np.ndarray, width: int) -> np.ndarray:
     return whole
 
 
+def as_if_split_by(whole: Arrays, own: Arrays, parts: np.ndarray, width: int) -> np.ndarray:
+    """Class-specific parts from `own` dictionaries, moved to the mean of `whole`'s.
+
+    Two dictionaries' means differ by far more than two people's parts do.
+    """
+    here, there = (on_all_columns(state, _typical(state), width) for state in (own, whole))
+    return on_all_columns(own, parts, width) + _unit(parts)[1] * (there - here)
+
+
+def _typical(state: Arrays) -> np.ndarray:
+    atoms = state["specific"]
+    return _unit(atoms.mean(axis=0, keepdims=True) @ state["bases"][: atoms.shape[1]])[0]
+
+
+def fit_lengths(parts: np.ndarray) -> np.ndarray:
+    """The mean length, and the factor under which lengths vary no more than directions do.
+
+    Length carries global atrophy, but a part varies in it so much that a kernel would see no more.
+    """
+    directions, lengths = _unit(parts)
+    turning = lengths.mean() * np.sqrt(directions.var(axis=0).sum())
+    return np.array([lengths.mean(), min(1, turning / (lengths.std() or 1)) or 1], parts.dtype)
+
+
+def with_lengths(fitted: np.ndarray, parts: np.ndarray) -> np.ndarray:
+    (directions, lengths), (mean, factor) = _unit(parts), fitted
+    return directions * (mean + factor * (lengths - mean))
+
+
 def _unit(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     lengths = np.linalg.norm(values, axis=1, keepdims=True)
     return values / np.where(lengths > 0, lengths, 1), lengths
