@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 
 from atrophia.io.arrays import Arrays
 from atrophia.methods.kda.decomposition import (
@@ -63,15 +62,17 @@ def split_people(state: Arrays, values: np.ndarray) -> Split:
     # In orthonormal coordinates α is `atoms`' directions plus a rest that only its copy affects.
     sizes = np.concatenate([np.linalg.norm(atoms, axis=0), state["shared_sizes"]])
     directions = atoms / sizes[:rank]
-    gram = (bases @ bases.T) * sizes * sizes[:, None]
+    overlap = np.eye(len(sizes))
+    overlap[:rank, rank:] = bases[:rank] @ bases[rank:].T
+    gram = (np.triu(overlap, 1).T + overlap) * sizes * sizes[:, None]
     sparse, offset = np.zeros((2, len(Y), len(atoms)))
     goal, dual = Y.copy(), np.zeros_like(Y)
     for mu in schedule(START, STEPS):
         wanted = sparse - offset
-        pull = goal @ bases.T * sizes
+        pull = (bases @ goal.T).T * sizes
         pull[:, :rank] += wanted @ directions
         ridge = np.where(np.arange(len(sizes)) < rank, 1, 2 * GAMMA / mu)
-        solved = cho_solve(cho_factor(gram + np.diag(ridge)), pull.T).T if len(sizes) else pull
+        solved = np.linalg.solve(gram + np.diag(ridge), pull.T).T  # SciPy's threads would contend
         alpha = wanted + (solved[:, :rank] - wanted @ directions) @ directions.T
         sparse = np.sign(alpha + offset) * np.maximum(np.abs(alpha + offset) - 1 / mu, 0)
         offset = (offset + alpha - sparse) / GROWTH
