@@ -172,8 +172,8 @@ def _family(name: str, title: str, own: _Kernel | _Dictionaries, **described: ob
     return Family(name, title, build, NEEDS_VOXELS, default=bool(described), **described)  # type: ignore[arg-type]
 
 
-_RIDGE = _grid(gamma=[0.25, 1], delta=[10, 1, 0.1, 0.01], neighbours=[0, 1])
-_LASSO = _grid(gamma=[0.25, 1], delta=[0.3, 0.05, 0.005], neighbours=[0, 1])
+_RIDGE = _grid(gamma=[0.25, 1], delta=[10, 1, 0.1], neighbours=[0, 1])
+_LASSO = _grid(gamma=[0.25, 1], delta=[0.3, 0.05], neighbours=[0, 1])
 FAMILIES = (
     _family(
         "kda",
