@@ -2,7 +2,7 @@
 
 import shutil
 
-from harness import Targets, atrophia_command, dice, show_results, start
+from harness import Targets, atrophia_command, dice, ixi_by_age, show_results, start
 
 arguments = start(__doc__, threads=2)
 
@@ -34,7 +34,7 @@ def compare(study, references, numbers):
 
 
 targets = Targets()
-command = ("run", data / "ixi", out / "ixi", "--target", "age_group", "--classes", "younger,older")
+command = ("run", *ixi_by_age(data, out))
 print(f"ixi: {atrophia_command(*command)[0]:.0f} s")
 found = show_results(out / "ixi")
 for method in ("svm", "logistic", "vcma"):

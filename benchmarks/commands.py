@@ -2,7 +2,7 @@
 
 import shutil
 
-from harness import Targets, atrophia_command, start
+from harness import Targets, atrophia_command, ixi_by_age, start
 
 arguments = start(__doc__, threads=2)
 
@@ -59,7 +59,7 @@ atrophia_command("process", data / "ixi", ixi)
 for folder in (ixi / ".store").iterdir():  # what `process` does not make
     if folder.name.startswith(("fits", "atlas", "as_atlas", "thumbnail")):
         shutil.rmtree(folder)
-run = ("run", data / "ixi", ixi, "--target", "age_group", "--classes", "younger,older")
+run = ("run", *ixi_by_age(data, arguments.out))
 targets.at_most("run on ixi, once processed, minutes", shown("run on ixi", *run) / 60, 15)
 shown("the same again", *run)
 head = shutil.copyfile(next(data.glob("freesurfer/aomic-0001/mri/[oT]*.mgz")), out / "head.mgz")

@@ -1,6 +1,6 @@
 """Fusion on the OASIS-1 tables; ComBat on ABIDE's; the coverage of conformal sets."""
 
-from harness import Targets, atrophia_command, show_results, start
+from harness import Targets, atrophia_command, oasis_tables, show_results, start
 
 arguments = start(__doc__, threads=2)
 
@@ -17,27 +17,10 @@ from atrophia.methods.covariates import adjust, fit_adjustment
 from atrophia.methods.scaling import fit_scaling, standardised
 from atrophia.workflows.choice import Choice
 
-out, tables, targets = arguments.out / "fusion", arguments.data / "oasis1-tables", Targets()
-study = (
-    "--table",
-    tables / "thickness.csv",
-    "--labels",
-    tables / "labels.csv",
-    "--target",
-    "diagnosis",
-)
+out, targets = arguments.out / "fusion", Targets()
+study = oasis_tables(arguments.data, out)
 for options, accuracy, auc in (((), 0.76, 0.83), (("--covariates", "Age"), 0.79, 0.87)):
-    seconds, _ = atrophia_command(
-        "evaluate",
-        tables / "volumes.csv",
-        out,
-        *study,
-        *options,
-        "--holdout",
-        0.3,
-        "--repeats",
-        250,
-    )
+    seconds, _ = atrophia_command("evaluate", *study, *options, "--holdout", 0.3, "--repeats", 250)
     found = show_results(out)
     best = max(found[name]["auc"] for name in ("logistic", "logistic-thickness"))
     targets.at_most("AUC below the best single block's", best - found["fusion"]["auc"], 0.01)

@@ -1,6 +1,6 @@
 """GDCA beside a loop that refits every set, at its paper's size; and on the OASIS-1 tables."""
 
-from harness import Targets, atrophia_command, show_results, start, timed
+from harness import Targets, atrophia_command, oasis_tables, show_results, start, timed
 
 arguments = start(__doc__, threads=2)
 
@@ -36,17 +36,8 @@ print(
     f"the paper's way {np.mean(best[False]):.2f}"
 )
 
-tables = arguments.data / "oasis1-tables"
 learners = (f"{on}-{kind}" for on in ("table", "gdca") for kind in ("svm", "mlp", "boosting"))
 methods = ",".join(["logistic,gdca,gdca-separate,gda,gda-pca,gda-lasso,gda-anova", *learners])
-study = (
-    "--table",
-    tables / "thickness.csv",
-    "--labels",
-    tables / "labels.csv",
-    "--target",
-    "diagnosis",
-)
-atrophia_command("evaluate", tables / "volumes.csv", out / "oasis", *study, "--methods", methods)
+atrophia_command("evaluate", *oasis_tables(arguments.data, out / "oasis"), "--methods", methods)
 show_results(out / "oasis")
 targets.finish()

@@ -70,6 +70,18 @@ class Targets:
         print(f"{'met   ' if met else 'MISSED'} {what}: {value:.5g} ({target})", flush=True)
 
 
+def ixi_by_age(data, out):
+    """A command's words for `ixi`, where age stands in for a diagnosis."""
+    return data / "ixi", out / "ixi", "--target", "age_group", "--classes", "younger,older"
+
+
+def oasis_tables(data, out):
+    """A command's words for OASIS-1's volumes and thickness."""
+    tables = data / "oasis1-tables"
+    options = "--table", tables / "thickness.csv", "--labels", tables / "labels.csv"
+    return tables / "volumes.csv", out, *options, "--target", "diagnosis"
+
+
 def atrophia_command(*words):
     """Run a command as a user would. Gives its seconds, and the peak GB of all its processes."""
     command, begin = [sys.executable, "-m", "atrophia", *map(str, words)], time.perf_counter()

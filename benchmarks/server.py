@@ -5,7 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle
 
-from harness import Targets, atrophia_command, start, timed
+from harness import Targets, atrophia_command, ixi_by_age, start, timed
 
 arguments = start(__doc__, threads=2)
 
@@ -15,12 +15,7 @@ from serving import User, served
 data, out, targets = arguments.data, arguments.out, Targets()
 atrophia_command(
     "train",
-    data / "ixi",
-    out / "ixi",
-    "--target",
-    "age_group",
-    "--classes",
-    "younger,older",
+    *ixi_by_age(data, out),
     "--methods",
     "online",
 )

@@ -1,6 +1,6 @@
 """Hippocampal surfaces of traced masks and of scans; a simulated dent; the paper's Table 2."""
 
-from harness import Targets, atrophia_command, show_results, start, timed
+from harness import Targets, atrophia_command, ixi_by_age, show_results, start, timed
 
 arguments = start(__doc__, threads=2)
 
@@ -112,12 +112,7 @@ targets.at_most(
 methods = ",".join(f"hippocampus{kind}" for kind in ("-volume", "-area", "-radial", "-mtbm", ""))
 atrophia_command(
     "evaluate",
-    data / "ixi",
-    out / "ixi",
-    "--target",
-    "age_group",
-    "--classes",
-    "younger,older",
+    *ixi_by_age(data, out),
     "--methods",
     methods,
 )

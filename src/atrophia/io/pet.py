@@ -133,7 +133,6 @@ def _session_days(subject: Path) -> dict[str, date]:
         if times := find_column(table, "acq_time"):
             sessions = find_column(table, "session_id")
             for row, day in dates(file, table[times]).items():
-                days[
-                    session_key(str(table.at[row, sessions]) if sessions else file.parent.name)
-                ] = day
+                session = str(table.at[row, sessions]) if sessions else file.parent.name
+                days[session_key(session)] = day
     return days
