@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit, prange
 
-from atrophia.imaging.sampling import Sampler, lattice, linear, scatter, transform
+from atrophia.imaging.lanes import LANES, full, if_greater, larger, load, smaller, store
+from atrophia.imaging.sampling import Sampler, lattice, linear, scatter, transform, trilinear_lanes
 from atrophia.volume import Grid, Volume, zoom
 
 _INVERSE_TOLERANCE = 2e-3  # voxels of the field
@@ -60,7 +61,7 @@ class Deformation:
         Each voxel's content is shared among the voxels around where it lands, so the total is kept
         however much the map stretches (RAVENS; Davatzikos et al., 2001).
         """
-        voxels = np.nonzero(volume.data)
+        voxels = np.nonzero(volume.data != 0)
         goal = transform(
             np.linalg.inv(self.after) @ volume.voxel_to_world, np.array(voxels, np.float32)
         )
@@ -80,25 +81,43 @@ class Deformation:
 
     def _solve(self, goal: np.ndarray) -> np.ndarray:
         """The points p with p + field(p) = goal, by a fixed-point iteration, each damped apart."""
-        solution = points = goal.copy()
-        waiting = np.arange(goal.shape[1])
-        damping = np.ones(len(waiting), np.float32)
-        previous = np.zeros_like(points)
+        field, count = np.ascontiguousarray(self.field, np.float32), goal.shape[1]
+        if field.shape[3] == 1:  # the kernel reads pairs along a row
+            field = field.repeat(2, axis=3)
+        points = np.zeros((3, count + -count % LANES), np.float32)
+        points[:, :count] = goal
+        _invert(field, points)
+        return points[:, :count]
+
+
+@njit(cache=True)
+def _invert(field: np.ndarray, points: np.ndarray) -> None:
+    """In place, a vector of points at a time. A point that has settled gets a damping of 0."""
+    count, dampings = points.shape[1], np.empty(LANES, np.float32)
+    for i in range(0, count, LANES):
+        goal = load(points, i), load(points, count + i), load(points, 2 * count + i)
+        z, y, x = goal
+        damping, previous = full(1.0), (full(0.0), full(0.0), full(0.0))
         for _ in range(_INVERSE_STEPS):
-            miss = points + linear(self.field, points, extend=True) - goal
-            overshot = np.einsum("ij,ij->j", miss, previous) < 0
-            damping = np.where(overshot, damping * 0.6, np.minimum(damping * 1.2, 4))
-            points = points - np.clip(damping * miss, -1, 1)
-            previous = miss
-            unsettled = np.abs(miss).max(axis=0) > _INVERSE_TOLERANCE
-            if unsettled.mean() < 0.5:
-                solution[:, waiting] = points
-                waiting, damping = waiting[unsettled], damping[unsettled]
-                points, goal, previous = (a.compress(unsettled, 1) for a in (points, goal, miss))
-            if not waiting.size:
+            a = z + trilinear_lanes(field, 0, z, y, x) - goal[0]
+            b = y + trilinear_lanes(field, 1, z, y, x) - goal[1]
+            c = x + trilinear_lanes(field, 2, z, y, x) - goal[2]
+            agreement = a * previous[0] + b * previous[1] + c * previous[2]
+            damping = if_greater(0.0, agreement, damping * 0.6, smaller(damping * 1.2, 4.0))
+            z = z - smaller(larger(damping * a, -1.0), 1.0)
+            y = y - smaller(larger(damping * b, -1.0), 1.0)
+            x = x - smaller(larger(damping * c, -1.0), 1.0)
+            previous, square = (a, b, c), larger(larger(a * a, b * b), c * c)
+            damping = if_greater(square, _INVERSE_TOLERANCE**2, damping, 0.0)
+            store(dampings, 0, damping)
+            total = np.float32(0)
+            for lane in range(LANES):
+                total += dampings[lane]
+            if total == 0:
                 break
-        solution[:, waiting] = points
-        return solution
+        store(points, i, z)
+        store(points, count + i, y)
+        store(points, 2 * count + i, x)
 
 
 @njit(inline="always")
