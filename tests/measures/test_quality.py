@@ -6,8 +6,8 @@ from spoiling import blurred, height_mm, in_thick_slices, moved, with_noisy_air,
 
 import atrophia
 from atrophia.io.images import read_labels, read_volume, write_volume
+from atrophia.measures.checks import find_problems, too_poor_for_surfaces
 from atrophia.measures.cortex import CORTEX
-from atrophia.measures.quality import find_problems, too_poor_for_surfaces
 from atrophia.measures.spectra import thickness_block
 from atrophia.processing.parallel import Workers
 from atrophia.processing.pipeline import measure_more

@@ -17,7 +17,7 @@ from statsmodels.stats.multitest import multipletests
 
 import atrophia
 from atrophia.anatomy import HEAD_SIZE
-from atrophia.measures.template import TEMPLATE
+from atrophia.measures.references import TEMPLATE
 from atrophia.methods import baselines
 from atrophia.methods.declaration import NEEDS_TABLE, Family
 from atrophia.methods.registry import METHODS

@@ -12,7 +12,6 @@ from atrophia.cli.context import finish, parsed
 if TYPE_CHECKING:
     from atrophia.workflows.assess import Assessed
 
-_MOST_ROWS = 20
 _Age = Annotated[
     float | None, typer.Option(metavar="YEARS", help="The age at the scan, for one scan.")
 ]
@@ -63,7 +62,7 @@ def _show_one(assessed: "Assessed") -> None:
 
 def _show_many(assessed: "Assessed") -> None:
     table, found = assessed.table, assessed.centiles
-    if len(table) <= _MOST_ROWS:
+    if len(table) <= display.MOST_ROWS:
         ids = table.columns[: table.columns.get_loc("method")].tolist()
         hippocampi = found.loc[found["measure"] == "Hippocampi", [*ids, "centile"]]
         shown = table[ids].merge(hippocampi, how="left").join(table[["p_AD", "verdict"]])

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
 _LINE_EVERY_S = 10
-_MOST_ROWS = 20
+MOST_ROWS = 20
 _WITH_INTERVALS = 2  # of the metrics; more would not fit a terminal
 
 
@@ -89,7 +89,7 @@ def show_predictions(predictions: "Predictions") -> None:
     answered = table[
         np.isin(sorted({*people.scans, *people.stopped}), people.scans) & (not withdrawn)
     ]
-    if 0 < len(answered) <= _MOST_ROWS:
+    if 0 < len(answered) <= MOST_ROWS:
         shown = answered.drop(columns=["method", "prevalence", "warning"], errors="ignore")
         out.print(shown.to_string(index=False, float_format="{:.3f}".format))
         if model.classes:
@@ -108,5 +108,5 @@ def show_predictions(predictions: "Predictions") -> None:
 
 
 def show_failures(failed: Mapping[str, str]) -> None:
-    names = ", ".join(list(failed)[:_MOST_ROWS]) + ", …" * (len(failed) > _MOST_ROWS)
+    names = ", ".join(list(failed)[:MOST_ROWS]) + ", …" * (len(failed) > MOST_ROWS)
     err.print(f"{len(failed)} failed, and the rest is written: {names}", style="red")

@@ -3,7 +3,7 @@
 import warnings
 
 import numpy as np
-from numba import njit, prange
+from numba import njit
 
 _BINS = 32
 _BISECTIONS = 40
@@ -63,11 +63,11 @@ def _joint_entropy(a: np.ndarray, b: np.ndarray) -> float:
     return entropy
 
 
-@njit(cache=True, parallel=True)
+@njit(cache=True)  # compiling it for threads would take longer than 200 brains do
 def _joint_entropies(binned: np.ndarray) -> np.ndarray:
     n = len(binned)
     out = np.zeros((n, n))
     for i in range(n):
-        for j in prange(i + 1):
+        for j in range(i + 1):
             out[i, j] = _joint_entropy(binned[i], binned[j])
     return out

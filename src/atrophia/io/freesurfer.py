@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from nibabel.freesurfer import read_geometry, read_morph_data
-from scipy.spatial import KDTree
 
 from atrophia.errors import ScanError
 from atrophia.io.region_names import canonical_name, measure_of
@@ -95,6 +93,9 @@ def surface_files(subject: Path) -> dict[str, tuple[Path, ...]]:
 
 def read_surface_thickness(files: tuple[Path, ...]) -> tuple[np.ndarray, np.ndarray]:
     """The vertices on the registered sphere, and the thickness at each."""
+    from nibabel.freesurfer import read_geometry, read_morph_data
+    from scipy.spatial import KDTree
+
     try:
         sphere = read_geometry(files[0])[0]
         if len(files) == 2:

@@ -5,16 +5,18 @@ import os
 import zlib
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
-import nibabel as nib
 import numpy as np
-from nibabel.filebasedimages import ImageFileError
-from nibabel.spatialimages import HeaderDataError, SpatialImage
 
 from atrophia.errors import InputError, ScanError
 from atrophia.io.files import replacing
 from atrophia.volume import Grid, Volume
+
+# nibabel is imported where an image is opened, so that commands on tables start without it.
+if TYPE_CHECKING:
+    from nibabel import Nifti1Pair
+    from nibabel.spatialimages import SpatialImage
 
 ImageLike: TypeAlias = "SpatialImage | str | os.PathLike[str]"
 ENDINGS = (".nii.gz", ".nii", ".mgz", ".mgh", ".img")
@@ -23,7 +25,7 @@ WIDEST_MM = 1000
 _FINEST_MM = 0.02
 _METRE, _MICRON = 1, 3  # NIfTI's codes
 _MOST_FRAME_VOXELS = 4 * MOST_VOXELS
-_DAMAGE = (ImageFileError, HeaderDataError, OSError, EOFError, zlib.error, ValueError, TypeError)
+_DAMAGE = (OSError, EOFError, zlib.error, ValueError, TypeError)
 
 
 def read_grid(source: ImageLike, axes: str = "") -> Grid:
@@ -78,7 +80,9 @@ def check_axes(axes: str) -> str:
     return letters
 
 
-def as_image(volume: Volume) -> SpatialImage:
+def as_image(volume: Volume) -> "SpatialImage":
+    import nibabel as nib
+
     image = nib.Nifti1Image(volume.data, volume.voxel_to_world, dtype=volume.data.dtype)
     image.header.set_xyzt_units("mm")
     return image
@@ -89,7 +93,7 @@ def write_volume(path: Path, volume: Volume, step: float = 1) -> None:
     image = as_image(volume)
     image.header.set_slope_inter(step, 0)
     with replacing(path) as partial:
-        nib.save(image, partial)
+        image.to_filename(partial)
 
 
 def _read(source: ImageLike, dtype: type | None, axes: str) -> tuple[Volume, str]:
@@ -103,7 +107,9 @@ def _read(source: ImageLike, dtype: type | None, axes: str) -> tuple[Volume, str
     return Volume(data, grid.voxel_to_world), name
 
 
-def _open(source: ImageLike, axes: str) -> tuple[SpatialImage, Grid, str]:
+def _open(source: ImageLike, axes: str) -> tuple["SpatialImage", Grid, str]:
+    from nibabel.spatialimages import SpatialImage
+
     if isinstance(source, SpatialImage):
         image, name = source, source.get_filename() or "the image"
     else:
@@ -126,19 +132,29 @@ def _open(source: ImageLike, axes: str) -> tuple[SpatialImage, Grid, str]:
     return image, grid, name
 
 
-def _load(path: Path) -> SpatialImage:
+def _load(path: Path) -> "SpatialImage":
+    import nibabel as nib
+    from nibabel.filebasedimages import ImageFileError
+    from nibabel.spatialimages import HeaderDataError
+
     if not path.is_file():
         raise ScanError(f"{path}: no such file.")
     if not path.stat().st_size:
         raise ScanError(f"{path}: the file is empty. Copy it again.")
     try:
         return nib.load(path, mmap=False)
-    except _DAMAGE as error:
+    except (
+        ImageFileError,
+        HeaderDataError,
+        *_DAMAGE,
+    ) as error:
         raise ScanError(f"{path}: not a readable NIfTI or MGH image, or cut short.") from error
 
 
-def _orientation(image: SpatialImage, name: str, axes: str) -> np.ndarray:
+def _orientation(image: "SpatialImage", name: str, axes: str) -> np.ndarray:
     """The voxel-to-world matrix, unless the header leaves left and right in doubt."""
+    import nibabel as nib
+
     matrix = image.affine
     if isinstance(image, nib.Nifti1Pair):
         forms = [image.header.get_sform(coded=True)[0], image.header.get_qform(coded=True)[0]]
@@ -167,7 +183,7 @@ def _orientation(image: SpatialImage, name: str, axes: str) -> np.ndarray:
     return np.array(matrix, dtype=float)
 
 
-def _require_one_size(image: nib.Nifti1Pair, sform: np.ndarray, has_qform: bool, name: str) -> None:
+def _require_one_size(image: "Nifti1Pair", sform: np.ndarray, has_qform: bool, name: str) -> None:
     """Without a qform, sizes of 1 may be only a default."""
     solid = np.flatnonzero(np.array(image.shape[:3]) > 1)
     sizes = np.linalg.norm(sform[:3, solid], axis=0), np.abs(image.header["pixdim"][1:4][solid])

@@ -11,9 +11,10 @@ from atrophia.io.arrays import Arrays
 from atrophia.measures.blocks import Block, Parts, parts_by_number
 from atrophia.measures.brain import BRAIN, FRACTION_STEP, cerebral
 from atrophia.measures.density import DENSITY, SPACING_MM, carry_grey
+from atrophia.measures.references import TEMPLATE
 from atrophia.measures.regions import REGIONS
 from atrophia.measures.store import Measure, References, ScanFiles
-from atrophia.measures.template import TEMPLATE, nearest_regions
+from atrophia.measures.template import nearest_regions
 from atrophia.measures.voxels import smooth_over_head_size, smoothed
 from atrophia.volume import Volume
 

@@ -9,8 +9,8 @@ from atrophia.imaging.registration.deformable import register_volumes
 from atrophia.imaging.registration.deformation import Deformation
 from atrophia.io.arrays import Arrays
 from atrophia.measures.brain import BRAIN, FRACTION_STEP, cerebral
+from atrophia.measures.references import TEMPLATE
 from atrophia.measures.store import Measure, ScanFiles
-from atrophia.measures.template import TEMPLATE
 from atrophia.volume import Grid, Volume, zoom
 
 SPACING_MM = 2

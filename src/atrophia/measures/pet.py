@@ -22,15 +22,14 @@ from atrophia.measures.pet_regions import (
     REGIONS_OF,
     Samples,
     labelled_points,
+    reference_region,
     sample,
     uptake_ratios,
 )
+from atrophia.measures.references import PET_SETTINGS
 from atrophia.measures.store import Measure, Reference, ScanFiles
 from atrophia.volume import Grid, Volume
 
-#: The reference that holds `reference`, the region's name or "" for the tracer's; `freedoms`, 6 or
-#: 12; and `pvc`, if partial volumes are corrected.
-PET_SETTINGS = "pet_settings"
 #: How far the middle of a scan may lie from that of its tracer's window, for Centiloids.
 _OFF_WINDOW_MINUTES = 20
 
@@ -41,12 +40,6 @@ def pet_settings(reference: str, freedoms: int, pvc: bool = False) -> Reference:
     if freedoms not in (6, 12):
         raise InputError(f"--pet-dof is {freedoms}. Give 6 (rigid) or 12 (affine).")
     return Reference.of(reference=reference, freedoms=freedoms, **{"pvc": True} if pvc else {})
-
-
-def reference_region(tracer: str, settings: Arrays) -> str:
-    """The one that was asked for, else the tracer's; "" for a tracer that is not known."""
-    usual = REGIONS_OF[TRACERS[tracer].target].reference if tracer in TRACERS else ""
-    return str(settings["reference"]) or usual
 
 
 def late_image(files: ScanFiles, settings: Arrays) -> tuple[Volume, tuple[float, float]]:

@@ -6,9 +6,9 @@ import numpy as np
 
 from atrophia.anatomy import PAIRS, PARCELS, STRUCTURE_OF, STRUCTURES, TISSUE_OF, Tissue
 from atrophia.errors import ScanError
-from atrophia.imaging.sampling import linear, transform
+from atrophia.io.arrays import Arrays
 from atrophia.io.region_names import region_of
-from atrophia.io.tracers import Target
+from atrophia.io.tracers import TRACERS, Target
 from atrophia.volume import Volume
 
 COMPOSITE = "composite_suvr"
@@ -76,14 +76,24 @@ class Samples:
     weights: np.ndarray
 
 
+def reference_region(tracer: str, settings: Arrays) -> str:
+    """The one that was asked for, else the tracer's; "" for a tracer that is not known."""
+    usual = REGIONS_OF[TRACERS[tracer].target].reference if tracer in TRACERS else ""
+    return str(settings["reference"]) or usual
+
+
 def labelled_points(labels: Volume) -> tuple[np.ndarray, np.ndarray]:
     """The labels that are not 0, and where they lie."""
+    from atrophia.imaging.sampling import transform
+
     voxels = np.nonzero(labels.data)
     return labels.data[voxels], transform(labels.voxel_to_world, np.array(voxels, np.float32))
 
 
 def sample(pet: Volume, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """`Samples.values` and `.covered`, at points of the PET's world."""
+    from atrophia.imaging.sampling import linear, transform
+
     stack = np.stack([pet.data, pet.data != 0])
     values, covered = linear(stack, transform(pet.grid.world_to_voxel, points))
     return values, covered

@@ -13,11 +13,10 @@ from atrophia.imaging.tissue import GREY, among, cerebrum_mask
 from atrophia.io.arrays import Arrays
 from atrophia.measures import mni
 from atrophia.measures.brain import WHITE_LEVEL, cerebral
+from atrophia.measures.references import TEMPLATE
 from atrophia.measures.store import Reference, shared
 from atrophia.volume import Grid, Volume, bounds
 
-#: The reference's name. It holds `image` and `labels` at 1 mm, `voxel_to_world` and `space`.
-TEMPLATE = "template"
 _MARGIN_MM = 10
 _ROUNDS = 3
 

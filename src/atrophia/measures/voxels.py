@@ -18,9 +18,10 @@ from atrophia.io.arrays import Arrays
 from atrophia.io.layouts import MAP_PREFIX
 from atrophia.measures.blocks import Block, Parts, parts_by_number
 from atrophia.measures.density import DENSITY
+from atrophia.measures.references import TEMPLATE
 from atrophia.measures.regions import REGIONS, named
 from atrophia.measures.store import Measure, Reference, References, ScanFiles
-from atrophia.measures.template import TEMPLATE, nearest_regions
+from atrophia.measures.template import nearest_regions
 from atrophia.volume import Grid, Volume
 
 FWHM_MM = 8  # the custom of voxel-based morphometry

@@ -31,8 +31,8 @@ from atrophia.measures.pet import UPTAKE
 from atrophia.measures.pet_alone import UPTAKE_ALONE
 from atrophia.measures.picture import PICTURE
 from atrophia.measures.quality import QUALITY
+from atrophia.measures.references import TEMPLATE
 from atrophia.measures.store import Measure, ScanMeasures
-from atrophia.measures.template import TEMPLATE
 from atrophia.processing.output import remove_derivatives
 from atrophia.surfaces.tube import grid_faces
 from atrophia.volume import Volume

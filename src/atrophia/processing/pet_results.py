@@ -9,8 +9,7 @@ from atrophia.io.arrays import Arrays
 from atrophia.io.names import some_of
 from atrophia.io.scans import Kind, Scan
 from atrophia.io.tracers import ROUTE
-from atrophia.measures.pet import PET_SETTINGS, UPTAKE
-from atrophia.measures.pet_alone import UPTAKE_ALONE
+from atrophia.measures.references import PET_SETTINGS
 from atrophia.measures.store import Measure, ScanMeasures, Store
 from atrophia.processing.records import Record
 
@@ -18,6 +17,9 @@ WITH_T1, CORRECTED, ALONE = "with T1", "with T1, partial volumes corrected", "wi
 
 
 def uptake_measure(scan: Scan) -> Measure:
+    from atrophia.measures.pet import UPTAKE
+    from atrophia.measures.pet_alone import UPTAKE_ALONE
+
     return UPTAKE_ALONE if scan.kind == Kind.PET else UPTAKE
 
 

@@ -6,34 +6,33 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-import pandas as pd
-
 from atrophia.errors import InputError, ScanError
 from atrophia.io.freesurfer import read_stats, surface_files
 from atrophia.io.images import read_grid
 from atrophia.io.scans import Kind, Scan
 from atrophia.io.study import Study
-from atrophia.io.tables import write_table
 from atrophia.io.weights import load_weights
 from atrophia.measures.catalogue import with_references
+from atrophia.measures.checks import too_poor_for_surfaces
 from atrophia.measures.cortex import CORTEX, FREESURFER_CORTEX
 from atrophia.measures.hippocampi import MASK_SURFACES, SURFACES
 from atrophia.measures.labelling import RAW_LABELS
-from atrophia.measures.pet import PET_SETTINGS, UPTAKE, pet_settings
+from atrophia.measures.pet import UPTAKE, pet_settings
 from atrophia.measures.pet_alone import UPTAKE_ALONE
-from atrophia.measures.quality import ANATOMY_CHECKS, CHECKS, QUALITY, too_poor_for_surfaces
+from atrophia.measures.quality import ANATOMY_CHECKS, QUALITY
+from atrophia.measures.references import PET_SETTINGS, TEMPLATE
 from atrophia.measures.regions import REGIONS, named
 from atrophia.measures.store import Measure, Reference, References, ScanMeasures, Store, scan_digest
-from atrophia.measures.template import TEMPLATE
 from atrophia.measures.voxels import MAP_GRID, MAP_VOXELS
 from atrophia.processing.derivatives import describe_images, export, is_exported
-from atrophia.processing.output import STORE, id_columns, remove_derivatives
+from atrophia.processing.output import STORE
 from atrophia.processing.parallel import Workers
-from atrophia.processing.pet_results import pet_checks, pet_columns
+from atrophia.processing.pet_results import pet_checks
 from atrophia.processing.records import Processed, Record, Status
 from atrophia.processing.region_table import region_table
 from atrophia.processing.review import read_decisions
 from atrophia.processing.spaces import choose_template, shared_grid
+from atrophia.processing.tables import tabulated
 
 _BYTES_A_SCAN = 2 * 2**30
 _NEEDED = {
@@ -80,7 +79,7 @@ def process_study(study: Study, out: Path, workers: Workers, how: Processing) ->
     )
     if any(map(_shown, records)):
         describe_images(out)
-    return _tabulated(processed, out)
+    return tabulated(processed, out)
 
 
 def measure_more(
@@ -97,7 +96,7 @@ def measure_more(
     for index, record in zip(indices, done, strict=True):
         records[index] = record
     changed = replace(processed, records=tuple(records), store=store)
-    return _tabulated(changed, out) if changed.failed != processed.failed else changed
+    return tabulated(changed, out) if changed.failed != processed.failed else changed
 
 
 def measure_scans(
@@ -236,19 +235,3 @@ def _announce(record: Record) -> None:
     if record.status in (Status.FAILED, Status.WARNING):
         level = logging.ERROR if record.status == Status.FAILED else logging.WARNING
         log.log(level, "%s: %s", record.scan.name, record.reason)
-
-
-def _tabulated(processed: Processed, out: Path) -> Processed:
-    records = processed.records
-    for record in filter(lambda record: record.error, records):
-        remove_derivatives(out, record.scan.name)  # an earlier run's would pass for this one's
-    ids = id_columns([record.scan.name for record in records])
-    checks = pd.DataFrame([r.checks for r in records], columns=[check.column for check in CHECKS])
-    quality = ids.assign(
-        status=[str(r.status) for r in records], segmentation=[r.source for r in records]
-    )
-    quality = quality.join(checks.astype(float).round(3)).assign(reason=[r.reason for r in records])
-    write_table(out / "quality.tsv", quality)
-    usable, pet = [record.usable for record in records], pet_columns(records, processed.store)
-    write_table(out / "regions.tsv", ids.join(pet).join(processed.regions.values)[usable])
-    return processed

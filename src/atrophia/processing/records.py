@@ -12,9 +12,9 @@ import pandas as pd
 from atrophia.io.names import ScanName
 from atrophia.io.scans import Kind, Scan
 from atrophia.io.study import Study
-from atrophia.measures.quality import find_problems
+from atrophia.measures.checks import find_problems
+from atrophia.measures.references import TEMPLATE
 from atrophia.measures.store import ScanMeasures, Store, TemplateSubject
-from atrophia.measures.template import TEMPLATE
 
 log = logging.getLogger(__name__)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from atrophia.io.names import some_of
@@ -9,10 +10,7 @@ from atrophia.io.region_names import measure_of, parcel_of, parcellation
 from atrophia.io.scans import Kind
 from atrophia.io.study import Study
 from atrophia.io.tracers import CENTILOID
-from atrophia.measures.cortex import CORTEX
-from atrophia.measures.hippocampi import MASK_SURFACES
-from atrophia.measures.pet import PET_SETTINGS
-from atrophia.measures.regions import REGIONS, named
+from atrophia.measures.references import PET_SETTINGS
 from atrophia.measures.store import Store
 from atrophia.processing.pet_results import (
     WITH_T1,
@@ -75,7 +73,10 @@ def _in_one_parcellation(table: pd.DataFrame, study: Study, notes: list[str]) ->
     """Desikan's and DKT's parcels share names but not borders, so the rarer of the two goes."""
     for measure in ("thickness", "volume", "area"):
         parcels = table[[name for name in _of(measure, table) if parcel_of(name)]]
-        atlases = pd.Series([parcellation(parcels.columns[row]) for row in parcels.to_numpy() > 0])
+        names, known = parcels.columns.to_numpy(), parcels.to_numpy() > 0
+        patterns = [row.tobytes() for row in known]  # most rows have the same parcels
+        found = {each: parcellation(names[np.frombuffer(each, bool)]) for each in set(patterns)}
+        atlases = pd.Series([found[each] for each in patterns])
         counts = atlases[atlases != ""].value_counts()
         if len(counts) > 1:
             usual, rare = counts.index
@@ -95,6 +96,10 @@ def _of(measure: str, table: pd.DataFrame) -> list[str]:
 def _ours(record: Record, store: Store) -> dict[str, float]:
     if record.error or record.scan.kind in (Kind.ROW, Kind.MAP):
         return {}
+    from atrophia.measures.cortex import CORTEX
+    from atrophia.measures.hippocampi import MASK_SURFACES
+    from atrophia.measures.regions import REGIONS, named
+
     measures = record.measures(store)
     if record.scan.kind == Kind.MASKS:
         shapes = measures[MASK_SURFACES]

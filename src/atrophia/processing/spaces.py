@@ -11,8 +11,9 @@ from atrophia.io.images import read_grid
 from atrophia.io.names import some_of
 from atrophia.io.scans import Kind
 from atrophia.measures.brain import BRAIN
+from atrophia.measures.references import TEMPLATE
 from atrophia.measures.store import Reference, References, Store
-from atrophia.measures.template import TEMPLATE, mni_template, slice_template
+from atrophia.measures.template import mni_template, slice_template
 from atrophia.measures.voxels import MAP_GRID, map_grid
 from atrophia.processing.records import Record
 from atrophia.volume import Grid

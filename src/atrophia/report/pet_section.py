@@ -8,8 +8,8 @@ import numpy as np
 from atrophia.io.arrays import Arrays
 from atrophia.io.scans import Kind
 from atrophia.io.tracers import CENTILOID, TRACERS, Target
-from atrophia.measures.pet import PET_SETTINGS, reference_region
-from atrophia.measures.pet_regions import COMPOSITE, REFERENCE_REGIONS, REGIONS_OF
+from atrophia.measures.pet_regions import COMPOSITE, REFERENCE_REGIONS, REGIONS_OF, reference_region
+from atrophia.measures.references import PET_SETTINGS
 from atrophia.measures.store import ScanMeasures
 from atrophia.processing.pet_results import CORRECTED, pet_route, uptake_measure
 from atrophia.report.person_page.colours import DISEASE, NEUTRAL

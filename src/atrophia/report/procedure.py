@@ -9,8 +9,7 @@ from atrophia.evaluation.statistics.hotelling import PERMUTATIONS
 from atrophia.io.labels import is_site
 from atrophia.io.scans import Kind
 from atrophia.measures import mni
-from atrophia.measures.pet import PET_SETTINGS
-from atrophia.measures.template import TEMPLATE
+from atrophia.measures.references import PET_SETTINGS, TEMPLATE
 from atrophia.processing.region_table import OURS
 from atrophia.report.bibliography import Citations
 from atrophia.report.pet_section import pet_procedure

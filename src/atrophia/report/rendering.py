@@ -4,10 +4,13 @@ import base64
 from datetime import date
 from functools import cache, partial
 from math import isnan
+from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
 
+from atrophia.io.cache import cache_folder
+from atrophia.io.files import file_digest
 from atrophia.io.labels import is_site
 from atrophia.report.figures import PALETTE
 
@@ -18,7 +21,11 @@ def render(template: str, **values: Any) -> bytes:
 
 @cache
 def _pages() -> Environment:
+    # Compiling a person's page takes a fifth of a short command. The options are compiled in.
+    compiled = cache_folder() / "templates" / file_digest(Path(__file__))[:16]
+    compiled.mkdir(parents=True, exist_ok=True)
     pages = Environment(
+        bytecode_cache=FileSystemBytecodeCache(str(compiled)),
         loader=PackageLoader("atrophia.report"),
         autoescape=True,
         undefined=StrictUndefined,

@@ -10,9 +10,9 @@ from scipy import ndimage
 from atrophia.imaging.pictures import SIDES, cut
 from atrophia.io.arrays import Arrays
 from atrophia.measures import mni
+from atrophia.measures.references import TEMPLATE
 from atrophia.measures.store import Reference, References, shared
 from atrophia.measures.table_blocks import regions_to_volume
-from atrophia.measures.template import TEMPLATE
 from atrophia.report.colours import Scale
 from atrophia.report.figures import COLUMN_MM, PAGE_MM, PALETTE, Figure, shortened
 from atrophia.volume import Volume, bounds

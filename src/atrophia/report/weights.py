@@ -12,8 +12,9 @@ from atrophia.evaluation.results import Results
 from atrophia.imaging.tissue import GREY
 from atrophia.io.region_names import readable, region_numbers
 from atrophia.measures.blocks import Block
+from atrophia.measures.references import TEMPLATE
 from atrophia.measures.store import References
-from atrophia.measures.template import TEMPLATE, template_regions
+from atrophia.measures.template import template_regions
 from atrophia.methods.declaration import Method
 from atrophia.report.colours import Scale
 from atrophia.report.figures import Figure
