@@ -127,3 +127,24 @@ def test_dates_are_read_as_spreadsheets_write_them(tmp_path, form):
 def test_a_doubtful_date_is_refused(tmp_path, cell, cause):
     with pytest.raises(InputError, match=cause):
         dates(tmp_path, pd.Series([cell], dtype=object))
+
+
+@given(
+    st.lists(
+        st.tuples(
+            st.text('ab"\t\n nan', min_size=1).filter(lambda text: text[0] != "\t"),
+            st.floats(),
+            st.integers(-5, 5),
+            st.floats(),
+            st.floats(width=32),
+        ),
+        max_size=4,
+    ),
+    st.integers(1, 5),
+)
+def test_a_table_is_written_as_pandas_writes_it(tmp_path, rows, width):
+    table = pd.DataFrame(rows, columns=["id", "first", "count", "nan", "last"]).iloc[:, -width:]
+    write_table(tmp_path / "table.tsv", table)
+    assert (tmp_path / "table.tsv").read_bytes().decode() == table.to_csv(
+        sep="\t", index=False, na_rep="n/a", float_format="%.10g", lineterminator="\n"
+    )

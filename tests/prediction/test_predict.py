@@ -145,11 +145,13 @@ def test_external_validation_leaves_out_training_rows_and_only_reports_shared_id
     ).sum() >= 398
 
 
-def test_a_row_is_predicted_without_scikit_learn(models, new, tmp_path):
-    """Importing it would take most of the time that a row is allowed."""
+def test_a_row_is_predicted_without_the_libraries_for_fitting_and_images(models, new, tmp_path):
+    """Importing them would take more than the time that a row is allowed."""
     new[:1].to_csv(tmp_path / "row.csv", index=False)
     script = (
-        "import atrophia, sys; atrophia.predict(*sys.argv[1:]); assert 'sklearn' not in sys.modules"
+        "import atrophia, sys; atrophia.predict(*sys.argv[1:]); "
+        "heavy = {'sklearn', 'numba', 'nibabel', 'scipy.linalg', 'scipy.special', 'matplotlib'}; "
+        "assert not heavy & set(sys.modules), heavy & set(sys.modules)"
     )
     subprocess.run(
         [sys.executable, "-c", script, models / "fusion.atrophia", "row.csv", "out"],

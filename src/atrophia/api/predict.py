@@ -8,7 +8,6 @@ import numpy as np
 
 from atrophia.api.arguments import as_study, listed
 from atrophia.errors import InputError
-from atrophia.io.rows import read_rows
 from atrophia.io.study import PathLike, Study
 from atrophia.models.file import load_model
 from atrophia.processing.output import claim
@@ -69,7 +68,7 @@ def _with_labels(controls: Study, study: Study) -> Study:
     """The controls take the study's label table if they have none, or if it lists them all."""
     if study.labels is None:
         return controls
-    rows = read_rows(study.labels)
+    rows = study.label_rows
     # A table that is its own label table may number its rows as the study does.
     apart = str(study.labels) != str(study.path) and controls.labels in (None, controls.path)
     shared = controls.labels is None or (apart and all(rows.find(controls.names, True)))

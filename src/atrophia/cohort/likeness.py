@@ -7,7 +7,6 @@ whitened, different people point in unrelated directions, and a rescan points th
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-from scipy.special import stdtrit
 
 from atrophia.io.arrays import Arrays
 from atrophia.methods.scaling import fit_scaling, standardised
@@ -16,6 +15,7 @@ _FEWEST_COLUMNS, _MOST_COLUMNS, _MOST_AXES = 8, 400, 64
 _FEWEST_ROWS, _SAMPLE = 12, 2000
 _NOISE = 0.3  # added to each axis's variance, so that whitening does not magnify rounding
 _CLIP = 3  # standard deviations: two failed segmentations are not one person
+_ANGLES = 20_000
 _CHANCE = 1e-5  # of a row's being joined to a stranger, if strangers pointed anywhere
 _SHARED = 0.07  # further spread of likeness, from scanners and families
 _CELLS_AT_ONCE = 2**23
@@ -66,8 +66,10 @@ def least_likeness(spread: float, strangers: int) -> float:
     It is tested as a correlation is, with as many degrees of freedom as give that `spread`.
     """
     freedom = 1 + max(np.hypot(spread, min(_SHARED, spread / 2)), 0.01) ** -2
-    t = -stdtrit(freedom, _CHANCE / max(strangers, 1))
-    return float(t / np.sqrt(freedom + t**2))
+    # The angle's density is sin^(freedom − 1). SciPy's t takes a fifth of a short command to load.
+    edges = np.linspace(0, np.pi, _ANGLES + 1)
+    tail = np.cumsum(np.sin((edges[1:] + edges[:-1]) / 2) ** (freedom - 1))
+    return float(np.cos(np.interp(_CHANCE / max(strangers, 1), tail / tail[-1], edges[1:])))
 
 
 def alike(

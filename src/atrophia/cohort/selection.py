@@ -24,7 +24,7 @@ from atrophia.io.arrays import Arrays
 from atrophia.io.labels import LabelTable, is_site, near_match
 from atrophia.io.names import some_of
 from atrophia.io.study import Study
-from atrophia.measures.template import TEMPLATE
+from atrophia.measures.references import TEMPLATE
 from atrophia.methods.covariates import Covariates
 from atrophia.processing.records import Processed
 from atrophia.tasks.regression import Regression

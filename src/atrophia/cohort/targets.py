@@ -12,7 +12,6 @@ from atrophia.errors import InputError
 from atrophia.io import progression
 from atrophia.io.columns import AGE_COLUMNS
 from atrophia.io.labels import LabelTable, class_numbers, order_classes
-from atrophia.io.rows import read_rows
 from atrophia.io.study import Study
 from atrophia.io.tables import numbers, plain
 from atrophia.tasks.classification.task import Classification
@@ -80,13 +79,17 @@ def read_labels(
         raise InputError(
             f"{study.path}: no participants.tsv. Pass --labels with a table of diagnoses."
         )
-    rows = read_rows(study.labels)
+    rows = study.label_rows
     name = str(LabelTable(rows.path, rows.cells, ()).column(target.column, "--target").name)
     target = replace(target, column=name)
     if target.within:
         rows = progression.with_progression(rows, name, target.within)
-    table = LabelTable.joined(rows, study.names, first_visit=bool(target.within or target.until))
-    if not (table.rows.to_numpy() != "").any():
+    followed = target.within or target.until
+    table = (
+        LabelTable.joined(rows, study.names, first_visit=True) if followed else study.label_table
+    )
+    assert table
+    if not any(any(cells) for _, cells in table.rows.items()):
         ids = ", ".join(each.participant_id for each in study.names[:3])
         raise InputError(
             f"{table.path}: none of its IDs ({', '.join(table.unmatched[:3]) or 'it has none'}) "

@@ -8,7 +8,7 @@ import pandas as pd
 from atrophia.cohort.checks import check_ages
 from atrophia.cohort.followup import person_ages
 from atrophia.errors import InputError
-from atrophia.io.labels import read_label_table, stage_of
+from atrophia.io.labels import LabelTable, read_label_table, stage_of
 from atrophia.io.scans import Kind
 from atrophia.io.study import Study
 from atrophia.io.tables import Table, numbers
@@ -28,8 +28,7 @@ class Traits:
 def read_traits(study: Study, other: Table | None = None) -> Traits:
     """From the study's label table and, where that does not say, from an `other`."""
     ages, sexes = np.full(len(study.scans), np.nan), np.full(len(study.scans), "")
-    for path in filter(None, (study.labels, other)):
-        table = read_label_table(path, study.names)
+    for table in _tables(study, other):
         if table.find("age"):
             ages = np.where(np.isnan(ages), numbers(table.column("age", ""), table.mark), ages)
         if table.find("sex"):
@@ -47,8 +46,8 @@ def read_traits(study: Study, other: Table | None = None) -> Traits:
 def known_to_be_ill(study: Study, other: Table | None = None) -> np.ndarray:
     """Who has MCI or dementia, by the study's label table or an `other`."""
     ill = np.zeros(len(study.scans), bool)
-    for path in filter(None, (study.labels, other)):
-        column = read_label_table(path, study.names).recognised(("diagnosis", "dx", "group"))
+    for table in _tables(study, other):
+        column = table.recognised(("diagnosis", "dx", "group"))
         if column is not None:
             ill |= [(stage_of(label) or 0) >= (stage_of("emci") or 0) for label in column]
     return ill
@@ -78,3 +77,8 @@ def given_traits(study: Study, age: float | None, sex: str | None) -> Traits:
         remedy = "--age 74 --sex F" if count == 1 else "--labels with columns age and sex"
         raise InputError(f"{study.path}: {cause}. Centiles need one: pass {remedy}.")
     return traits
+
+
+def _tables(study: Study, other: Table | None) -> list[LabelTable]:
+    tables = study.label_table, read_label_table(other, study.names) if other else None
+    return [table for table in tables if table]

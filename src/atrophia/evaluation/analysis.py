@@ -27,7 +27,7 @@ from atrophia.io.scans import Kind
 from atrophia.io.study import Study
 from atrophia.measures.atlases import atlas_name
 from atrophia.measures.blocks import Block
-from atrophia.measures.pet import PET_SETTINGS
+from atrophia.measures.references import PET_SETTINGS
 from atrophia.measures.table_blocks import (
     CLINICAL,
     DEMOGRAPHICS,

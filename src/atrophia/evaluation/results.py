@@ -18,11 +18,9 @@ from atrophia.methods import fusion
 from atrophia.methods.declaration import Family, Method
 from atrophia.processing.output import FORMAT, id_columns, library_versions
 from atrophia.processing.records import Processed
-from atrophia.tasks.estimates import Estimate
+from atrophia.tasks.estimates import Metrics, as_plain
 from atrophia.tasks.outcomes import Outcome, stacked
 from atrophia.tasks.task import INNER_FOLDS, Task
-
-Metrics = dict[str, dict[str, Estimate]]
 
 
 @dataclass(frozen=True)
@@ -228,7 +226,3 @@ class Results:
     def _summarised(self, outcomes: Mapping[str, Sequence[Outcome]]) -> Metrics:
         people = len(self.cohort.data.first_visits)
         return {name: self.task.summarise(each, people) for name, each in outcomes.items()}
-
-
-def as_plain(metrics: Metrics) -> dict[str, dict[str, Any]]:
-    return {name: {key: asdict(e) for key, e in each.items()} for name, each in metrics.items()}

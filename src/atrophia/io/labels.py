@@ -128,7 +128,8 @@ def class_numbers(labels: pd.Series, classes: Sequence[str]) -> np.ndarray:
     ends: dict[int | None, int] = {
         s: stages.index(s) for s in (0, len(_STAGES) - 1) if stages.count(s) == 1
     }
-    return np.array([places.get(class_key(t), ends.get(stage_of(t), -1)) for t in labels], int)
+    found = {t: places.get(class_key(t), ends.get(stage_of(t), -1)) for t in labels.unique()}
+    return labels.map(found).to_numpy(int, copy=True)
 
 
 def order_classes(labels: pd.Series, classes: Sequence[str] | None) -> tuple[str, ...]:

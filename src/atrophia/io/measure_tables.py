@@ -138,12 +138,13 @@ def _numeric(path: Path, text: pd.Series, name: str, mark: str) -> np.ndarray | 
     """None for an empty column, and for one of words."""
     cells = text.to_numpy()
     if measure_of(name) in ("thickness", "suvr"):  # never in the thousands
-        mark = "," if "," in "".join(cells) else "."
+        mark = "," if "," in "".join(cells.tolist()) else "."
     try:
         values = numbers(text, mark).to_numpy()
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    odd, read = np.flatnonzero(np.isnan(values) & (cells != "")), np.isfinite(values).sum()
+    unread, read = np.flatnonzero(np.isnan(values)), np.isfinite(values).sum()
+    odd = unread[cells[unread] != ""]
     if len(odd) and (measure_of(name) or read > len(odd)):
         raise InputError(
             f'{path}: column "{text.name}" holds numbers, but row {text.index[odd[0]]} has '

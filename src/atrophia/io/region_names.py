@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 
 from atrophia.anatomy import HEAD_SIZE, PAIRS, PARCEL_NAMES, PARCELS, STRUCTURES
 
@@ -110,6 +110,7 @@ def measure_of(name: str) -> str:
     return suffix if suffix in _MEASURES else "volume" * (canonical_name(name) == name)
 
 
+@lru_cache(2**15)
 def region_of(name: str) -> str:
     """A canonical column without its measure."""
     return re.sub(f"_({'|'.join(_MEASURES)})$", "", name)

@@ -51,6 +51,8 @@ class Rows:
     #: The rows as the table's other ID columns name them.
     aliases: tuple[Names, ...] = ()
     notes: tuple[str, ...] = ()
+    #: The table, if these are all of its rows.
+    source: Table | None = None
 
     def find(self, scans: Sequence[ScanName], first_visit: bool = False) -> list[int]:
         """Each scan's most specific row: its own, else its visit's, else its person's; else 0.
@@ -58,6 +60,8 @@ class Rows:
         Where a scan names no visit and its person's rows differ, that is an error or, given
         `first_visit`, the earliest is meant.
         """
+        if not self.names:
+            return [0] * len(scans)
         names = self._naming(scans)
         by_id, by_person = self._index(names)
         keys = [self._keys(scan) for scan in scans]
@@ -200,8 +204,8 @@ def read_rows(table: Table, tracer: str = "") -> Rows:
     try:
         if adni.is_adni(cells):
             cells = adni.decoded(cells, notes)
-        if tracer and (column := find_column(cells, "tracer")):
-            cells = cells[cells[column].map(tracer_name).isin(("", tracer_name(tracer)))]
+        if picked := tracer and find_column(cells, "tracer"):
+            cells = cells[cells[picked].map(tracer_name).isin(("", tracer_name(tracer)))]
         id_columns = find_id_columns(cells)
         cells = with_plain_ages(people_only(cells, id_columns, notes))
         visits = visit_labels(path, cells, id_columns)
@@ -217,7 +221,7 @@ def read_rows(table: Table, tracer: str = "") -> Rows:
         else:
             ids.sort(key=lambda column: column is not best)
     namings = [row_names(column, visits) for column in ids]
-    rows = Rows(path, cells, str(ids[0].name), namings[0])
+    rows = Rows(path, cells, str(ids[0].name), namings[0], source=None if picked else table)
     days: dict[int, date] = {}
     with suppress(InputError):  # refused where they are needed
         days = rows.dates

@@ -19,6 +19,7 @@ from atrophia.io import tables as table_files
 from atrophia.io.columns import ID_COLUMNS
 from atrophia.io.dates import dates_in_labels
 from atrophia.io.images import check_axes
+from atrophia.io.labels import LabelTable
 from atrophia.io.layouts import find_scans, find_segmentations
 from atrophia.io.measure_tables import MeasureTables, join_measures
 from atrophia.io.names import ScanName, parse_name, some_of
@@ -63,6 +64,18 @@ class Study:
     def years(self) -> np.ndarray:
         """Each scan's time in years since its person's first; NaN where nothing gives it."""
         return scan_years(self.names, self.visit_tables)
+
+    @cached_property
+    def label_rows(self) -> Rows:
+        """The rows of `labels`, which it must have. A large table is read only once."""
+        assert self.labels
+        read = (rows for rows in self.visit_tables if rows.source == self.labels)
+        return next(read, None) or read_rows(self.labels)
+
+    @cached_property
+    def label_table(self) -> LabelTable | None:
+        """Those rows joined to the scans, if it has `labels`."""
+        return LabelTable.joined(self.label_rows, self.names) if self.labels else None
 
     def __repr__(self) -> str:
         facts = "; ".join(f"{name}: {value}" for name, value in self._summary().items())

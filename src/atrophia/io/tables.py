@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 from atrophia.errors import InputError
-from atrophia.io.files import unpacked_bytes, write_bytes
+from atrophia.io.files import replacing, unpacked_bytes
 
 MOST_BYTES = 200 * 2**20
 _MOST_UNPACKED_BYTES = 2 * MOST_BYTES
@@ -29,8 +29,12 @@ _DIGITS = re.compile(r"[0-9.\-]*")
 _UNAMBIGUOUS = (
     r"^-?(\d*[M](\d{1,2}|\d{4,})|(0|\d{4,})[M]\d+|[1-9]\d{0,2}[T]\d{3}([T]\d{3}|[M]\d+)+)$"
 )
+#: Without its decimal mark, such a number has the other mark twice.
+_TWICE = {".": r",\d{3},", ",": r"\.\d{3}\."}
 _SNIFFED_LINES = 200
-_FORMULA = r"[=+\-@\t\r]"  # a spreadsheet would run a cell that starts with one of these
+_STRETCH = 128  # rows, whose cells stay in the processor's cache
+_FLOAT = "%.10g"
+_FORMULA = tuple("=+-@\t\r")  # a spreadsheet would run a cell that starts with one of these
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,34 +61,46 @@ def read_table(path: Table) -> pd.DataFrame:
     Titles above the header, and empty rows and columns are left out.
     """
     rows = _filled_rows(path)
-    columns = [_tidied(column) for column in zip_longest(*rows.values(), fillvalue="")]
-    grid = np.array(columns, object).reshape(len(columns), len(rows)).T
-    cells = pd.DataFrame(grid, index=list(rows), dtype=object)
-    filled = pd.Series((grid != "").sum(axis=1), cells.index)
+    grid, counts, missing = _tidied(list(rows.values()))
+    cells = pd.DataFrame(grid, index=list(rows), dtype=object, copy=False)
+    filled = pd.Series(counts, cells.index)
     cells, filled = cells[filled > 0], filled[filled > 0]
     if cells.empty:
         raise InputError(f"{path}: the table is empty.")
     top = (filled >= max(filled.median() * 0.75, min(2, filled.max()))).idxmax()
     header, body = cells.loc[top], cells.loc[top + 1 :]
-    body = body[(body.to_numpy() != header.to_numpy()).any(axis=1)]
+    suspects = body[body[first := (header != "").idxmax()] == header[first]]
+    body = body.drop(index=suspects.index[(suspects.to_numpy() == header.to_numpy()).all(axis=1)])
     stray = body.loc[:, (header == "")[::-1].cumprod()[::-1].astype(bool)].ne("").any(axis=1)
     if stray.any():
         raise InputError(
             f"{path}: row {stray.idxmax()} has more cells than the header. "
             "Name that column, or put quotes around values that hold the separator."
         )
-    body = body.set_axis(header, axis=1).loc[:, (header != "").to_numpy()]
-    return body.mask(body.isin(_spellings(body)), "")
+    if missing:
+        values = body.to_numpy(copy=True)
+        for column, spellings in missing.items():
+            values[body[column].isin(spellings), column] = ""
+        body = pd.DataFrame(values, body.index, dtype=object, copy=False)
+    return body.set_axis(header, axis=1).loc[:, (header != "").to_numpy()]
 
 
 def write_table(path: Path, table: pd.DataFrame) -> None:
     """Save as BIDS TSV. Text that a spreadsheet would run as a formula gets an apostrophe."""
     text = table.select_dtypes(exclude="number").columns
     table = table.assign(**{name: table[name].map(_inert) for name in text}).rename(columns=_inert)
-    content = table.to_csv(
-        sep="\t", index=False, na_rep="n/a", float_format="%.10g", lineterminator="\n"
+    form = {"sep": "\t", "index": False, "na_rep": "n/a", "float_format": _FLOAT}
+    # pandas takes ten times as long over the floats that end the rows of a region table.
+    first = 1 + np.flatnonzero(table.dtypes != "float64").max(initial=0)
+    starts = table.iloc[:, :first].to_csv(header=False, lineterminator="\0\n", **form).split("\0\n")
+    floats = np.ascontiguousarray(table.iloc[:, first:], float)
+    pattern = f"\t{_FLOAT}" * floats.shape[1] + "\n"
+    lines = (
+        start + (pattern % tuple(row.tolist())).replace("nan", "n/a")
+        for start, row in zip(starts[:-1], floats, strict=True)
     )
-    write_bytes(path, content.encode())
+    with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(chain([table[:0].to_csv(lineterminator="\n", **form)], lines))
 
 
 def find_column(table: pd.DataFrame, *names: str) -> str | None:
@@ -125,13 +141,13 @@ def class_key(label: str) -> str:
 
 def decimal_mark(table: pd.DataFrame) -> str:
     """The one that its numbers use beyond doubt, or "": `2,5` and `1.151.269` both mean a comma."""
-    texts = ["\n".join(cells) for cells in table.to_numpy().T]
     patterns = {m: _UNAMBIGUOUS.replace("M", m).replace("T", t) for m, t in (".,", ",.")}
-    found = [
-        mark
-        for mark, pattern in patterns.items()
-        if any(re.search(pattern, text, re.M) for text in texts)
-    ]
+    cells, found = table.to_numpy(), list[str]()
+    for start in range(0, len(cells), _STRETCH):
+        text = "\n".join(cells[start : start + _STRETCH].ravel().tolist())
+        for mark in patterns.keys() - found:
+            possible = mark in text or re.search(_TWICE[mark], text)
+            found += [mark] * bool(possible and re.search(patterns[mark], text, re.M))
     return found[0] if len(found) == 1 else ""
 
 
@@ -142,7 +158,9 @@ def numbers(column: pd.Series, mark: str = "") -> pd.Series:
     """
     if mark != "," and _DIGITS.fullmatch("".join(cells := column.tolist())):
         with suppress(ValueError):  # a date, say
-            return pd.Series([float(c or "nan") for c in cells], column.index, float, column.name)
+            filled = cells if all(cells) else [cell or "nan" for cell in cells]
+            values = np.fromiter(map(float, filled), float, len(cells))
+            return pd.Series(values, column.index, name=column.name, copy=False)
     point, comma = _read_numbers(column, ".", ","), _read_numbers(column, ",", ".")
     doubtful = column[point.notna() & comma.notna() & (point != comma)]
     points, commas = (point.notna() & comma.isna()).any(), (comma.notna() & point.isna()).any()
@@ -168,32 +186,34 @@ def _read_numbers(column: pd.Series, decimal: str, thousands: str) -> pd.Series:
 def _inert(cell: object) -> object:
     if not isinstance(cell, str):
         return cell
-    return f"'{cell}" if re.match(_FORMULA, cell) else cell or None
+    return f"'{cell}" if cell.startswith(_FORMULA) else cell or None
 
 
-def _tidied(column: Sequence[str]) -> Sequence[str]:
-    """Most cells of a large table are plain numbers, which are passed over a stretch at a time."""
-    tidy: list[str] = []
-    for start in range(0, len(column), 64):
-        cells = column[start : start + 64]
-        tidy += cells if _DIGITS.fullmatch("".join(cells)) else map(_tidy, cells)
-    return tidy
+def _tidied(rows: list[Sequence[str]]) -> tuple[np.ndarray, np.ndarray, dict[int, set[str]]]:
+    """The cells as a grid; how many each row fills; and how each column writes a missing value.
+
+    Most cells of a large table are plain numbers, which are passed over a stretch at a time.
+    """
+    width = max(map(len, rows), default=0)
+    grid, counts, missing = np.full((len(rows), width), "", object), np.zeros(len(rows), int), {}
+    for start in range(0, len(rows), _STRETCH):
+        stretch = slice(start, start + _STRETCH)
+        for column, cells in enumerate(zip_longest(*rows[stretch], fillvalue="")):
+            spellings = _MISSING.intersection(cells)
+            if not _DIGITS.fullmatch("".join(cells)):
+                cells = tuple(map(_tidy, cells))
+                spellings = {cell for cell in cells if cell.casefold() in _MISSING}
+            grid[stretch, column] = cells
+            counts[stretch] += np.array(cells, object) != "" if "" in spellings else 1
+            if spellings - {""}:
+                missing[column] = missing.get(column, set()) | spellings
+    return grid, counts, missing
 
 
-def _spellings(body: pd.DataFrame) -> set[str]:
-    """The ways in which this table writes a missing value."""
-    worded = (cells for cells in body.to_numpy().T if not _DIGITS.fullmatch("".join(cells)))
-    return _MISSING | {
-        cell for cells in worded for cell in set(cells) if cell.casefold() in _MISSING
-    }
-
-
-def _tidy(cell: object) -> str:
-    return re.sub(
-        f"^'(?={_FORMULA}|\\d)",
-        "",
-        " ".join(unicodedata.normalize("NFKC", str(cell)).replace("\ufeff", "").split()),
-    )
+def _tidy(cell: str) -> str:
+    cell = " ".join(unicodedata.normalize("NFKC", cell).replace("\ufeff", "").split())
+    escaped = cell[:1] == "'" and (cell[1:2] in _FORMULA or cell[1:2].isdecimal())
+    return cell[1:] if escaped else cell
 
 
 def _filled_rows(table: Table) -> dict[int, Sequence[str]]:

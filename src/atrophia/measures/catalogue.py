@@ -16,11 +16,11 @@ from atrophia.measures.hippocampi import (
     hippocampus_template,
     shape_blocks,
 )
-from atrophia.measures.pet import PET_SETTINGS, UPTAKE
+from atrophia.measures.pet import UPTAKE
 from atrophia.measures.pet_alone import UPTAKE_ALONE
+from atrophia.measures.references import PET_SETTINGS, TEMPLATE
 from atrophia.measures.regions import REGIONS
 from atrophia.measures.store import Measure, Reference, References, Store, shared
-from atrophia.measures.template import TEMPLATE
 from atrophia.measures.voxels import FINE_MAP_VOXELS, FINE_VOXELS, MAP_GRID, MAP_VOXELS, VOXELS
 
 _VERSION = 1  # raise it when a standard reference comes out differently

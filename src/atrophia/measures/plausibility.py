@@ -118,18 +118,15 @@ def check_regions(
     coded = np.isin(given, CODES)
     factors, notes = _unit_factors(np.where(coded, np.nan, given), limits)
     values = given * factors
-    coded &= _stands_out(values.round(6), coded, values / usual)
+    if coded.any():
+        coded &= _stands_out(values, coded, usual)
     impossible = coded | (values < low) | (values > high)
     counts = impossible & np.isin(names, names if needed is None else list(needed))
-    problems = {
-        row: _cause(
-            [names[c] for c in np.flatnonzero(counts[row])],
-            given[row, counts[row]][0],
-            coded[row, counts[row]][0],
-            limits,
-        )
-        for row in np.flatnonzero(counts.any(axis=1)).tolist()
-    }
+    problems = {}
+    for row in np.flatnonzero(counts.any(axis=1)).tolist():
+        columns = counts[row].nonzero()[0].tolist()
+        first, named = columns[0], [names[c] for c in columns]
+        problems[row] = _cause(named, given[row, first], coded[row, first], low[first], high[first])
     known = pd.DataFrame(np.where(impossible, np.nan, values), table.index, names)
     if HEAD_SIZE in known and (needed is None or HEAD_SIZE in needed):
         standard = known.drop(columns=known.columns.intersection(list(typical or ())))
@@ -195,44 +192,54 @@ def _unit_factors(values: np.ndarray, limits: pd.DataFrame) -> tuple[np.ndarray,
     """A unit is beyond doubt if a whole row fits it, or several cells of a column do."""
     factors, notes = np.ones_like(values), list[str]()
     measures = np.array([measure_of(name) for name in limits], str)
-    usual, low, high = limits.to_numpy()
-    if not ((values < low) | (values > high) | (values < usual / 5)).any():
-        return factors, notes
-    large = (usual >= _LARGE_MM3) & (measures == "volume")
-    with np.errstate(divide="ignore"):
-        sizes = pd.DataFrame(np.log(values / usual))
-    for measure, (unit, others) in _UNITS.items():
-        columns = measures == measure
-        middles = sizes.loc[:, columns & ~large & (low > 0)].median(axis=1).to_numpy()
-        for other, factor in others.items():
-            slack, scaled = np.log(min(max(factor, 1 / factor) ** (1 / 3), 4)), values * factor
-            rows = np.abs(middles + np.log(factor)) < slack
-            fits = (scaled >= low) & (scaled <= high) & columns & (factors == 1)
-            # A tenth of a thickness can be a thickness, but a thousandth of a volume is none.
-            only = fits & ((values < low) | (values > high) | (values < usual / 100) & (low == 0))
-            chosen = (only if measure == "volume" else fits) & rows[:, None]
-            chosen |= fits & rows[:, None] & (low == 0) & (values < usual / 10) & (factor > 1)
-            for column in np.flatnonzero((only & ~chosen).any(axis=0) & (measure == "volume")):
-                cells = only[:, column]
-                most = low[column] > 0 or cells.sum() > np.sum(values[:, column] > 0) / 2
-                several = len(np.unique(values[cells, column])) >= _FEWEST_FOR_A_UNIT and most
-                near = abs(sizes[column][cells].median() + np.log(factor)) < slack
-                chosen[:, column] |= cells & (large[column] or (several and near))
-            if chosen.any():
-                factors[chosen] = factor
-                names, count = limits.columns[chosen.any(axis=0)], chosen.any(axis=1).sum()
-                notes.append(
-                    f"Converted from {other} to {unit} in {count:,} of {len(values):,} rows: "
-                    f"{some_of(names.tolist())}."
-                )
+    for measure, (_, others) in _UNITS.items():
+        if others and (columns := measures == measure).any():
+            factors[:, columns] = _factors_of(
+                measure, values[:, columns], limits.loc[:, columns], notes
+            )
     return factors, notes
 
 
-def _stands_out(values: np.ndarray, coded: np.ndarray, ratios: np.ndarray) -> np.ndarray:
+def _factors_of(
+    measure: str, values: np.ndarray, limits: pd.DataFrame, notes: list[str]
+) -> np.ndarray:
+    """`_unit_factors` for the columns of one measure."""
+    factors, (unit, others) = np.ones_like(values), _UNITS[measure]
+    usual, low, high = limits.to_numpy()
+    if not ((values < low) | (values > high) | (values < usual / 5)).any():
+        return factors
+    large = (usual >= _LARGE_MM3) & (measure == "volume")
+    with np.errstate(divide="ignore"):
+        sizes = pd.DataFrame(np.log(values / usual))
+    middles = sizes.loc[:, ~large & (low > 0)].median(axis=1).to_numpy()
+    for other, factor in others.items():
+        slack = np.log(min(max(factor, 1 / factor) ** (1 / 3), 4))
+        rows, scaled = np.abs(middles + np.log(factor)) < slack, values * factor
+        fits = (scaled >= low) & (scaled <= high) & (factors == 1)
+        # A tenth of a thickness can be a thickness, but a thousandth of a volume is none.
+        only = fits & ((values < low) | (values > high) | (values < usual / 100) & (low == 0))
+        chosen = (only if measure == "volume" else fits) & rows[:, None]
+        chosen |= fits & rows[:, None] & (low == 0) & (values < usual / 10) & (factor > 1)
+        for column in np.flatnonzero((only & ~chosen).any(axis=0) & (measure == "volume")):
+            cells = only[:, column]
+            most = low[column] > 0 or cells.sum() > np.sum(values[:, column] > 0) / 2
+            several = len(np.unique(values[cells, column])) >= _FEWEST_FOR_A_UNIT and most
+            near = abs(sizes[column][cells].median() + np.log(factor)) < slack
+            chosen[:, column] |= cells & (large[column] or (several and near))
+        if chosen.any():
+            factors[chosen] = factor
+            names, count = limits.columns[chosen.any(axis=0)], chosen.any(axis=1).sum()
+            notes.append(
+                f"Converted from {other} to {unit} in {count:,} of {len(values):,} rows: "
+                f"{some_of(names.tolist())}."
+            )
+    return factors
+
+
+def _stands_out(values: np.ndarray, coded: np.ndarray, usual: np.ndarray) -> np.ndarray:
     """Whether 999 is a code: it may well be an amygdala's volume, among other whole numbers."""
-    if not coded.any():
-        return coded
-    known, fractional = ~np.isnan(values) & ~coded, values % 1 > 0
+    values, ratios = values.round(6), values / usual
+    known, fractional = ~np.isnan(values) & ~coded, values > np.floor(values)
     unusual = (ratios < 1 / _UNUSUAL) | (ratios > _UNUSUAL)
     among_fractions = (fractional & known).sum(axis=1) > 0.7 * known.sum(axis=1)
     suspect = unusual | among_fractions[:, None]
@@ -250,8 +257,8 @@ def _stands_out(values: np.ndarray, coded: np.ndarray, ratios: np.ndarray) -> np
     return suspect | (coded.sum(axis=1) >= 3)[:, None]
 
 
-def _cause(names: list[str], value: float, coded: bool, limits: pd.DataFrame) -> str:
-    (_, low, high), (unit, others) = limits[names[0]], _UNITS[measure_of(names[0])]
+def _cause(names: list[str], value: float, coded: bool, low: float, high: float) -> str:
+    unit, others = _UNITS[measure_of(names[0])]
     found = f"its {names[0]} is {value:.10g}"
     more = f" (also {some_of(names[1:])})" * (len(names) > 1)
     if coded:

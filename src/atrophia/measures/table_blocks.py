@@ -11,8 +11,8 @@ from atrophia.io.region_names import measure_of, region_numbers
 from atrophia.io.tracers import CENTILOID
 from atrophia.measures.blocks import Block
 from atrophia.measures.pet_regions import COMPOSITE
+from atrophia.measures.references import TEMPLATE
 from atrophia.measures.store import References
-from atrophia.measures.template import TEMPLATE
 from atrophia.volume import Volume
 
 _ABSENT = 1e-5  # of the head, about 15 mm³: keeps the logarithm of a missing region finite

@@ -1,31 +1,25 @@
-"""Linear baselines: a support vector machine on voxels, and logistic regression on a table."""
+"""Linear baselines: logistic regression on a table, and a support vector machine."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
-from typing import Any
 
 import numpy as np
 
 from atrophia.io.arrays import Arrays
 from atrophia.measures.blocks import Block
 from atrophia.measures.table_blocks import TABLE_BLOCKS
-from atrophia.measures.voxels import SCALES
 from atrophia.methods.declaration import (
     NEEDS_TABLE,
-    NEEDS_VOXELS,
-    Available,
     Family,
     Features,
     Fit,
     Method,
     Sample,
-    Training,
 )
-from atrophia.methods.scaling import by_block, fit_scaling, standardised
-from atrophia.methods.search import average_fits, search
+from atrophia.methods.scaling import fit_scaling, standardised
+from atrophia.methods.search import search
 from atrophia.methods.svm import fit_svms, for_each_class
 
-_SVM_COSTS = [0.1, 0.3, 1, 3, 10, 30, 100]
 _LOGISTIC_COSTS = [0.001, 0.01, 0.1, 1, 10]
 
 
@@ -70,7 +64,9 @@ def linear_score(block: str, state: Arrays, features: Features) -> np.ndarray:
 
 def logistic(name: str, block: Block) -> Method:
     score = partial(linear_score, block.name)
-    return Method(name, (block,), _logistic_fit(block.name), score, partial(_weights, block.name))
+    return Method(
+        name, (block,), _logistic_fit(block.name), score, partial(linear_weights, block.name)
+    )
 
 
 @cache  # so that two names for one method can be told to be the same
@@ -79,41 +75,8 @@ def _logistic_fit(block: str) -> partial[Fit]:
     return partial(search, setting="C", values=_LOGISTIC_COSTS, path=path, score=score)
 
 
-def _weights(block: str, state: Arrays) -> Features:
+def linear_weights(block: str, state: Arrays) -> Features:
     return {block: state["weights"][-1] - state["weights"][0]}
-
-
-def _fit_svm(blocks: Sequence[Block], training: Training) -> Fit:
-    """An SVM at each scale, with its own C. Their average is one linear model of all the blocks."""
-    fits = [
-        search(training, "C", _SVM_COSTS, partial(svm_path, b.name), partial(linear_score, b.name))
-        for b in blocks
-    ]
-    mix, states = average_fits(training, [f.inner_scores for f in fits]), [f.state for f in fits]
-    weights = [
-        float(f / s["scale"]) * s["weights"] for f, s in zip(mix.factors, states, strict=True)
-    ]
-    state = {
-        "mean": np.hstack([each["mean"] for each in states]),
-        "scale": np.array(1.0),
-        "weights": np.hstack(weights),
-        "intercepts": mix.factors @ [each["intercepts"] for each in states],
-        "widths": np.array([len(each["mean"]) for each in states]),
-    }
-    chosen: dict[str, Any] = {"maps": SCALES[blocks[mix.best].name], **fits[mix.best].chosen}
-    return Fit(state, mix.held_out_scores, chosen)
-
-
-def _svm(available: Available) -> tuple[Method]:
-    blocks = available.among(list(SCALES))
-
-    def score(state: Arrays, features: Features) -> np.ndarray:
-        return linear_score("", state, {"": np.hstack([features[b.name] for b in blocks])})
-
-    def weights(state: Arrays) -> Features:
-        return by_block(blocks, state, _weights("", state)[""])
-
-    return (Method("svm", blocks, partial(_fit_svm, blocks), score, weights),)
 
 
 def _on_block(name: str, title: str, block: Block) -> Family:
@@ -129,13 +92,6 @@ def _on_block(name: str, title: str, block: Block) -> Family:
 
 _WORDS = {"suvr": "PET uptake", "other": "other columns"}
 FAMILIES = (
-    Family(
-        "svm",
-        "Linear SVM",
-        _svm,
-        NEEDS_VOXELS,
-        summary="linear SVMs on {blocks}, averaged by held-out log loss",
-    ),
     Family(
         "logistic",
         "Logistic regression",

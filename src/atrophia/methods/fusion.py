@@ -97,3 +97,4 @@ FAMILY = Family(
     summary="non-negative stacking of the other methods' calibrated held-out scores",
     tasks=tuple(TASKS),
 )
+FAMILIES = (FAMILY,)

@@ -10,11 +10,12 @@ from atrophia.cohort.targets import Target
 from atrophia.errors import InputError
 from atrophia.io.arrays import DAMAGE, nest, read_arrays, under, write_arrays
 from atrophia.io.files import unpacked_bytes
-from atrophia.measures.catalogue import BLOCKS
+from atrophia.measures.blocks import Block
 from atrophia.measures.store import Reference, TemplateSubject
+from atrophia.measures.table_blocks import CLINICAL, TABLE_BLOCKS
 from atrophia.methods.classifier import Classifier
-from atrophia.methods.declaration import Available, Method
-from atrophia.methods.registry import METHODS
+from atrophia.methods.declaration import Available, Family, Method
+from atrophia.methods.table_registry import TABLE_METHODS
 from atrophia.models import format_1
 from atrophia.models.membership import Members
 from atrophia.models.model import Model, Performance, Provenance, Site
@@ -82,11 +83,11 @@ def load_model(path: Path) -> Model:
             for name, subjects in header["references"].items()
         }
 
+        families = _families(header)
+
         def built(family: str, name: str, *members: Method) -> Method:
-            blocks = {
-                BLOCKS[key].name: BLOCKS[key] for key in header["blocks"][name] if key in BLOCKS
-            }
-            methods = METHODS[family].build(Available(blocks, references, members, task))
+            blocks = {block.name: block for block in _blocks(header["blocks"][name])}
+            methods = families[family].build(Available(blocks, references, members, task))
             return {method.name: method for method in methods}[name]
 
         members = (built(name, name) for name in header["members"])
@@ -126,9 +127,32 @@ def _read_header(path: Path) -> dict[str, Any]:
         header = json.loads(archive.read(_HEADER))
     if header["kind"] != _KIND:
         raise ValueError(header["kind"])
-    if header["format"] > FORMAT or not {header["family"], *header["members"]} <= set(METHODS):
+    if header["format"] > FORMAT or not _names(header) <= set(_families(header)):
         raise InputError(
             f"{path}: made by a newer Atrophia (format {header['format']}, method "
             f'"{header.get("method")}"). Upgrade to open it.'
         )
     return header
+
+
+def _names(header: dict[str, Any]) -> set[str]:
+    return {header["family"], *header["members"]}
+
+
+def _families(header: dict[str, Any]) -> dict[str, Family]:
+    """A model of tables opens without the code for images, which takes a second to import."""
+    if _names(header) <= set(TABLE_METHODS):
+        return TABLE_METHODS
+    from atrophia.methods.registry import METHODS
+
+    return METHODS
+
+
+def _blocks(keys: list[str]) -> list[Block]:
+    """An atlas's block is in no catalogue: its method makes it."""
+    known = {block.key: block for block in (*TABLE_BLOCKS, CLINICAL)}
+    if not set(keys) <= set(known):
+        from atrophia.measures.catalogue import BLOCKS
+
+        known = BLOCKS
+    return [known[key] for key in keys if key in known]

@@ -8,9 +8,8 @@ import numpy as np
 from atrophia.anatomy import HEAD_SIZE, TYPICAL_HEAD_MM3
 from atrophia.io.arrays import under
 from atrophia.io.labels import is_site
-from atrophia.measures.pet import PET_SETTINGS
 from atrophia.measures.plausibility import other_scales
-from atrophia.measures.template import TEMPLATE
+from atrophia.measures.references import PET_SETTINGS, TEMPLATE
 from atrophia.models.model import Model
 
 #: From a block's features back to a typical head's measures.

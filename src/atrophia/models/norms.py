@@ -49,13 +49,13 @@ def z_scores(norms: Arrays, table: pd.DataFrame, ages: np.ndarray) -> pd.DataFra
     """Against controls of each person's age or, where either is unknown, against all controls."""
     table = table.reindex(columns=norms["columns"][np.isfinite(norms["spread"])])
     usable = {name: array[np.isfinite(norms["spread"])] for name, array in norms.items()}
-    scores = (table - usable["mean"]) / usable["spread"]
+    values = table.to_numpy(float)
+    scores = (values - usable["mean"]) / usable["spread"]
     if "slopes" in usable:
         expected = usable["intercepts"] + np.outer(ages, usable["slopes"])
-        scores.iloc[~np.isnan(ages)] = ((table - expected) / usable["spread_at_age"])[
-            ~np.isnan(ages)
-        ]
-    return scores
+        at_age = (values - expected) / usable["spread_at_age"]
+        scores = np.where(np.isnan(ages)[:, None], scores, at_age)
+    return pd.DataFrame(scores, table.index, table.columns)
 
 
 def fit_range(values: np.ndarray, controls: np.ndarray) -> dict[str, np.ndarray]:

@@ -14,7 +14,6 @@ from atrophia.cohort.matrices import short_title
 from atrophia.io.labels import is_site
 from atrophia.io.names import some_of
 from atrophia.io.scans import Kind
-from atrophia.measures.catalogue import measure_versions
 from atrophia.methods.lazy import take_rows
 from atrophia.models import norms
 from atrophia.models.model import Model
@@ -51,6 +50,8 @@ class Intake:
 
 def takes(model: Model) -> Intake:
     """What could pass the gate, as far as the model alone tells."""
+    from atrophia.measures.catalogue import measure_versions
+
     training, method = model.training, model.method
     known = model.site.sources if model.site else sources.programs(training.sources, model.inputs)
     tables = [block.name for block in method.blocks if block.derive]

@@ -12,21 +12,20 @@ from atrophia.cohort.checks import OLDEST, check_study
 from atrophia.cohort.columns import Levels, is_age, read_as, recognised_traits, without_codes
 from atrophia.cohort.matrices import image_matrix, table_matrix
 from atrophia.errors import InputError
-from atrophia.io.labels import LabelTable, read_label_table
+from atrophia.io.labels import LabelTable
 from atrophia.io.names import some_of
 from atrophia.io.region_names import measure_of
 from atrophia.io.scans import Kind
 from atrophia.io.study import Study
 from atrophia.measures.blocks import Block
-from atrophia.measures.catalogue import FREESURFER_THICKNESS, IMAGE_BLOCKS, measure_versions
 from atrophia.measures.plausibility import Checked
 from atrophia.methods.covariates import Covariates
 from atrophia.methods.declaration import Features
 from atrophia.models.model import Model
 from atrophia.processing.parallel import Workers
-from atrophia.processing.pipeline import Processing, measure_more, process_study
 from atrophia.processing.records import Processed
 from atrophia.processing.region_table import FREESURFER, OURS
+from atrophia.processing.tables import process_rows
 
 
 @dataclass(frozen=True)
@@ -52,16 +51,14 @@ def measure_for(
 ) -> Measured:
     """Measures stored `beside` the model are used, and not changed."""
     images, count = _image_blocks(model, study), len(study.scans)
-    table = read_label_table(study.labels, study.names) if study.labels else None
+    _require_tracer(model, study)
+    table = study.label_table
     covariates, clinical, impossible = _label_columns(model, table, count)
-    sources = model.training.sources.values()
-    use_stats = FREESURFER in sources or OURS not in sources
-    how = Processing(references=model.references, beside=beside, use_stats=use_stats)
-    processed = process_study(study, out, workers, how)
+    if _only_rows(study):
+        processed = process_rows(study, out, model.references)
+    else:
+        processed = _process_scans(model, study, images, out, workers, beside)
     scans = [index for index, record in enumerate(processed.records) if record.usable]
-    wanted = [block.measure for block in images if block.measure]
-    processed = measure_more(processed, scans, wanted, workers, out)
-    scans = [index for index in scans if processed.records[index].usable]
     checked = _checked_regions(model, processed)
     if scans:
         _require_columns(model, processed)
@@ -94,6 +91,30 @@ def measure_for(
     )
 
 
+def _only_rows(study: Study) -> bool:
+    """A table needs none of the code for images, which takes a second to import."""
+    return study.kind == Kind.ROW and not any(scan.subject for scan in study.scans)
+
+
+def _process_scans(
+    model: Model,
+    study: Study,
+    images: list[Block],
+    out: Path,
+    workers: Workers,
+    beside: Path | None,
+) -> Processed:
+    from atrophia.processing.pipeline import Processing, measure_more, process_study
+
+    sources = model.training.sources.values()
+    use_stats = FREESURFER in sources or OURS not in sources
+    how = Processing(references=model.references, beside=beside, use_stats=use_stats)
+    processed = process_study(study, out, workers, how)
+    scans = [index for index, record in enumerate(processed.records) if record.usable]
+    wanted = [block.measure for block in images if block.measure]
+    return measure_more(processed, scans, wanted, workers, out)
+
+
 def needed_columns(model: Model) -> list[str]:
     """The columns of the region table that the model's features rest on."""
     blocks = [block for block in model.method.blocks if block.derive]
@@ -113,12 +134,27 @@ def _checked_regions(model: Model, processed: Processed) -> Checked:
 
 def _image_blocks(model: Model, study: Study) -> list[Block]:
     """The model's blocks that this study's images give. Only fusion can do without some."""
+    if _only_rows(study) and not any(block.measure for block in model.method.blocks):
+        return []
+    from atrophia.measures.catalogue import FREESURFER_THICKNESS, IMAGE_BLOCKS, measure_versions
+
     method, trained = model.method, Kind[model.training.kind]
     if study.kind != Kind.ROW and model.measures != measure_versions(method.blocks, trained):
         raise InputError(
             "This model was trained on measures that this version computes differently. Retrain "
             f"it: atrophia train STUDY OUT --target {model.target} --methods {model.family}"
         )
+    offered = {block.key for block in IMAGE_BLOCKS[study.kind]}
+    offered |= set(model.references) if study.kind == Kind.T1 else set()  # the atlases' blocks
+    offered |= {FREESURFER_THICKNESS.key} if all(scan.subject for scan in study.scans) else set()
+    absent = [block for block in method.blocks if block.measure and block.key not in offered]
+    if absent and (not method.members or len(absent) == len(method.blocks)):
+        needs = "FreeSurfer subjects" if absent[0].key == FREESURFER_THICKNESS.key else trained
+        raise InputError(f"{study.path}: holds {study.kind}, but the model takes {needs}.")
+    return [block for block in method.blocks if block.measure and block.key in offered]
+
+
+def _require_tracer(model: Model, study: Study) -> None:
     tracer = model.training.tracer
     has_pet = study.tracer or "suvr" in map(measure_of, study.tables.values)
     if "suvr" in model.columns and tracer and has_pet and study.tracer != tracer:
@@ -130,14 +166,6 @@ def _image_blocks(model: Model, study: Study) -> list[Block]:
         raise InputError(
             f"{study.path}: its PET tracer is {study.tracer}, but the model's is {tracer}."
         )
-    offered = {block.key for block in IMAGE_BLOCKS[study.kind]}
-    offered |= set(model.references) if study.kind == Kind.T1 else set()  # the atlases' blocks
-    offered |= {FREESURFER_THICKNESS.key} if all(scan.subject for scan in study.scans) else set()
-    absent = [block for block in method.blocks if block.measure and block.key not in offered]
-    if absent and (not method.members or len(absent) == len(method.blocks)):
-        needs = "FreeSurfer subjects" if absent[0].key == FREESURFER_THICKNESS.key else trained
-        raise InputError(f"{study.path}: holds {study.kind}, but the model takes {needs}.")
-    return [block for block in method.blocks if block.measure and block.key in offered]
 
 
 def _label_columns(

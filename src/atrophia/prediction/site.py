@@ -96,7 +96,7 @@ def recentred_on_study(
     model = replace(model, site=None)
     people = measure_subjects(model, controls, out, workers, beside, as_controls=True)
     records = [people.processed.records[index] for index in people.scans]
-    ill = _known_to_be_ill(model, people)
+    ill = _unlike_training_controls(model, people)
     if ill.any():
         names = [
             record.scan.name for record, left_out in zip(records, ill, strict=True) if left_out
@@ -119,7 +119,11 @@ def recentred_on_study(
     return replace(model, site=site)
 
 
-def _known_to_be_ill(model: Model, people: NewSubjects) -> np.ndarray:
+def _unlike_training_controls(model: Model, people: NewSubjects) -> np.ndarray:
+    """By the model's classes, not by health: a model of progression has MCI as its first class.
+
+    A model of a number or of an event took everyone for a control.
+    """
     truth = true_labels(model, people.processed.study) if model.classes else None
     if truth is None:
         return np.zeros(len(people.scans), bool)

@@ -9,10 +9,8 @@ import numpy as np
 
 from atrophia.cohort.likeness import group_people
 from atrophia.cohort.targets import Labels, read_labels
-from atrophia.evaluation.results import as_plain
 from atrophia.io.labels import LabelTable
 from atrophia.io.names import some_of
-from atrophia.io.rows import read_rows
 from atrophia.io.study import Study
 from atrophia.io.visits import row_years
 from atrophia.methods.lazy import take_rows
@@ -21,6 +19,7 @@ from atrophia.prediction.sources import REMEDY
 from atrophia.prediction.subjects import NewSubjects
 from atrophia.processing.output import FORMAT, library_versions
 from atrophia.tasks.classification.metrics import confusion
+from atrophia.tasks.estimates import as_plain
 from atrophia.tasks.outcomes import Outcome, Split
 from atrophia.tasks.task import COVERAGE, Prediction
 
@@ -75,7 +74,7 @@ def true_labels(model: Model, study: Study) -> Labels | None:
     """Each scan's label, read as the model's were; None if the label table does not have them."""
     if not study.labels:
         return None
-    rows, target = read_rows(study.labels), model.outcome
+    rows, target = study.label_rows, model.outcome
     table = LabelTable(rows.path, rows.cells, ())
     if not all(map(table.find, filter(None, (target.column, target.time)))):
         return None
@@ -138,17 +137,19 @@ def _same_by_id(model: Model, people: NewSubjects) -> np.ndarray:
 
 def _poor_coverage(model: Model, outcome: Outcome) -> str:
     """In words, if the conformal sets miss the truth for too many."""
-    from scipy.stats import betabinom
-
     promise = (
         "sets that should hold the true class"
         if model.classes
         else "intervals that should hold the true value"
     )
     for group in model.task.coverage(outcome, model.classifier.held_out_labels):
+        if not group.share < _POOR_COVERAGE:
+            continue
+        from scipy.stats import betabinom
+
         # The sets' own coverage is beta-distributed, as it rests on so many held-out people.
         a, b = COVERAGE * (group.held_out + 1), (1 - COVERAGE) * (group.held_out + 1)
         chance = betabinom.cdf(round(group.share * group.tested), group.tested, a, b)
-        if group.share < _POOR_COVERAGE and chance < _BY_CHANCE:
+        if chance < _BY_CHANCE:
             return f"{promise} for {COVERAGE:.0%} do so for {group.share:.0%} of {group.group}"
     return ""

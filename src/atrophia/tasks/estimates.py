@@ -1,7 +1,8 @@
 """Metrics with 95% intervals that allow for the folds' overlapping training sets."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 
@@ -26,6 +27,12 @@ class Estimate:
 
 
 UNDEFINED = Estimate(None, None, None)
+#: By method, and then by metric.
+Metrics = dict[str, dict[str, Estimate]]
+
+
+def as_plain(metrics: Metrics) -> dict[str, dict[str, Any]]:
+    return {name: {key: asdict(e) for key, e in each.items()} for name, each in metrics.items()}
 
 
 def variance_share(outcomes: Sequence[Outcome], people: float) -> float:

@@ -1,15 +1,15 @@
 """Applying a saved model to new people."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import ThreadpoolController
 
-from atrophia.imaging.threads import one_blas_thread
 from atrophia.io.files import write_json
 from atrophia.io.study import Study
 from atrophia.io.tables import write_table
@@ -67,7 +67,7 @@ class Predictions:
         held_out = fitted.held_out_odds
         found = model.task.predict(held_out[:0], held_out, fitted.held_out_labels)
         if len(people.scans):
-            found = one_blas_thread(model.classifier.predict)(people.features, people.covariates)
+            found = _on_one_thread()(fitted.predict)(people.features, people.covariates)
         if prevalence:
             found = verdicts.at_prevalence(found, shares)
         return cls(model, people, found, shares)
@@ -82,7 +82,7 @@ class Predictions:
         """If validation has shown that the model does not transfer, a sentence that says so."""
         return (self.validation or {}).get("withdrawn", "")
 
-    @property
+    @cached_property
     def table(self) -> pd.DataFrame:
         """A row for each scan that was not rejected. Whoever was stopped has only a `warning`."""
         model, found, people = self.model, self.found, self.people
@@ -139,7 +139,7 @@ class Predictions:
                 age=age,
                 warnings=people.warnings[row],
                 z_scores=people.z_scores.iloc[row].dropna().round(2).to_dict(),
-                drivers=one_blas_thread(explainer.drivers)(model.classifier.adjusted(*alone)),
+                drivers=_on_one_thread()(explainer.drivers)(model.classifier.adjusted(*alone)),
                 **self._answer(row),
             )
 
@@ -165,6 +165,12 @@ def predict_study(
     if predictions.validation:
         write_json(out / RESULTS, predictions.validation)
     return predictions
+
+
+@cache
+def _on_one_thread() -> Callable:
+    """`one_blas_thread` for the libraries that a model has loaded, which need not be SciPy's."""
+    return ThreadpoolController().wrap(limits=1, user_api="blas")
 
 
 def _share_ids(study: Study, controls: Study) -> bool:

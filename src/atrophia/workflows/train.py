@@ -12,7 +12,7 @@ from atrophia.cohort.columns import levels_of
 from atrophia.cohort.features import region_inputs
 from atrophia.errors import InputError
 from atrophia.evaluation.analysis import Analysis
-from atrophia.evaluation.results import Results, as_plain
+from atrophia.evaluation.results import Results
 from atrophia.evaluation.splits import INNER_FOLDS, inner_splits
 from atrophia.io.arrays import Arrays, nest
 from atrophia.io.scans import Kind
@@ -26,6 +26,7 @@ from atrophia.models.membership import Members
 from atrophia.models.model import Model, Performance, Provenance
 from atrophia.prediction.sources import of_simulated_study
 from atrophia.processing.output import library_versions
+from atrophia.tasks.estimates import as_plain
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.linalg import cho_solve, solve_triangular
+import scipy
 
 from atrophia.io.arrays import Arrays, nest, under
 from atrophia.measures.blocks import Block
@@ -88,7 +88,9 @@ class _Gaussian:
         if "weights" in state:
             return by_block(self.blocks, state, state["weights"][-1] - state["weights"][0])
         apart = state["means"][-1] - state["means"][0]
-        direction = np.mean([cho_solve((f, True), apart) for f in state["factors"]], axis=0)
+        direction = np.mean(
+            [scipy.linalg.cho_solve((f, True), apart) for f in state["factors"]], axis=0
+        )
         return by_block(self.blocks, state, state["axes"] @ direction)
 
     def details(self, state: Arrays, features: Features) -> Arrays:
@@ -104,9 +106,11 @@ def _view(whole: Arrays, count: int, table: np.ndarray) -> np.ndarray:
     """Three whitened directions: those that the class means span, then the best components."""
     state = leading(whole, max(count, 3))
     factor = state["factors"][0]
-    means = solve_triangular(factor, (state["means"][:0:-1] - state["means"][0]).T, lower=True)
+    means = scipy.linalg.solve_triangular(
+        factor, (state["means"][:0:-1] - state["means"][0]).T, lower=True
+    )
     axes = np.linalg.qr(np.hstack([means, np.eye(len(means), 3)]))[0][:, :3]
-    view = solve_triangular(factor, project(state, table).T, lower=True).T @ axes
+    view = scipy.linalg.solve_triangular(factor, project(state, table).T, lower=True).T @ axes
     return np.pad(view * np.sign(axes.T @ means[:, 0] + 1e-9), [(0, 0), (0, 3 - view.shape[1])])
 
 

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-from numba import njit
-from scipy.linalg import solve_triangular
+import scipy
 
 from atrophia.io.arrays import Arrays
 from atrophia.methods.scaling import class_means
@@ -30,9 +29,11 @@ def fit_gaussians(values: np.ndarray, labels: np.ndarray, shared: bool) -> dict[
 
 def nested_scores(state: Arrays, values: np.ndarray) -> np.ndarray:
     """[sets, people, classes]: log likelihoods on the first column, the first two, and so on."""
+    from atrophia.methods.gdca.kernels import accumulate
+
     terms = np.empty((len(state["means"]), values.shape[1], len(values)))
     for out, (whitened, centre, logs) in zip(terms, _whitened(state, values), strict=True):
-        _accumulate(np.ascontiguousarray(whitened), centre, logs, out)
+        accumulate(np.ascontiguousarray(whitened), centre, logs, out)
     return np.moveaxis(terms, 0, -1)
 
 
@@ -48,15 +49,18 @@ def linear_sum(state: Arrays, factors: np.ndarray) -> tuple[np.ndarray, np.ndarr
     The classes must share a covariance. The term that is the same for all of them is left out.
     """
     (factor,) = state["factors"]
-    centres = solve_triangular(factor, state["means"].T, lower=True)
+    centres = scipy.linalg.solve_triangular(factor, state["means"].T, lower=True)
     scaled = centres * np.cumsum(factors[::-1])[::-1, None]
-    weights = solve_triangular(factor, scaled, lower=True, trans="T")
+    weights = scipy.linalg.solve_triangular(factor, scaled, lower=True, trans="T")
     return weights.T, -(scaled * centres).sum(axis=0) / 2
 
 
 def _whitened(state: Arrays, values: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
     """For each class: the people and its mean in units of its spread, and that spread's logs."""
-    factors, whiten = state["factors"], partial(solve_triangular, lower=True, check_finite=False)
+    factors, whiten = (
+        state["factors"],
+        partial(scipy.linalg.solve_triangular, lower=True, check_finite=False),
+    )
     people = [whiten(factor, values.T) for factor in factors]
     for label, mean in enumerate(state["means"]):
         factor = factors[index := label % len(factors)]
@@ -93,6 +97,8 @@ def ranking_folds(labels: np.ndarray) -> np.ndarray:
 
 def single_accuracies(values: np.ndarray, labels: np.ndarray, shared: bool) -> np.ndarray:
     """The cross-validated balanced accuracy of a Gaussian classifier on each column alone."""
+    from atrophia.methods.gdca.kernels import count_right
+
     folds, sizes = ranking_folds(labels), np.bincount(labels)
     members = labels == np.arange(len(sizes))[:, None]
     fitted = members & (folds != np.arange(RANKING_FOLDS)[:, None, None])
@@ -103,42 +109,7 @@ def single_accuracies(values: np.ndarray, labels: np.ndarray, shared: bool) -> n
         variances = shares @ values**2 - means**2 + RIDGE * values.var(axis=0) + 1e-12
     right = np.zeros((len(sizes), values.shape[1]))
     rows = folds * len(sizes)
-    _count_right(
+    count_right(
         np.ascontiguousarray(values), labels, rows, means, 1 / variances, np.log(variances), right
     )
     return (1 / np.maximum(sizes, 1) @ right / np.count_nonzero(sizes)).round(10)
-
-
-@njit(cache=True)
-def _accumulate(
-    whitened: np.ndarray, centre: np.ndarray, logs: np.ndarray, out: np.ndarray
-) -> None:
-    total = np.zeros(whitened.shape[1])
-    for k in range(len(whitened)):
-        for n in range(len(total)):
-            total[n] -= (whitened[k, n] - centre[k]) ** 2 / 2 + logs[k]
-            out[k, n] = total[n]
-
-
-@njit(cache=True)
-def _count_right(
-    values: np.ndarray,
-    labels: np.ndarray,
-    rows: np.ndarray,
-    means: np.ndarray,
-    precisions: np.ndarray,
-    logs: np.ndarray,
-    right: np.ndarray,
-) -> None:
-    """A person's classes are the Gaussians from their place in `rows` on."""
-    least, best = np.empty(values.shape[1]), np.empty(values.shape[1])
-    for n in range(len(values)):
-        least[:] = np.inf
-        for label in range(len(right)):
-            row = rows[n] + label
-            for j in range(len(least)):
-                cost = (values[n, j] - means[row, j]) ** 2 * precisions[row, j] + logs[row, j]
-                best[j] = label if cost < least[j] else best[j]
-                least[j] = min(cost, least[j])
-        for j in range(len(least)):
-            right[labels[n], j] += best[j] == labels[n]

@@ -6,7 +6,7 @@ memory grow only in proportion to the columns of a table that is wider than it i
 """
 
 import numpy as np
-from scipy.linalg import eigh, qr
+import scipy
 
 
 def empty(width: int) -> np.ndarray:
@@ -45,7 +45,7 @@ def with_rows(scatter: np.ndarray, rows: np.ndarray, sign: int) -> np.ndarray:
         return empty(scatter.shape[1])
     # On one scale, or a column in small units would be dropped as another's rounding error.
     norms = np.linalg.norm(stacked, axis=0)
-    basis, triangle = qr((stacked / np.where(norms > 0, norms, 1)).T, mode="economic")
+    basis, triangle = scipy.linalg.qr((stacked / np.where(norms > 0, norms, 1)).T, mode="economic")
     signs = np.repeat([1, sign], [len(scatter), len(rows)])
     powers, vectors = np.linalg.eigh(triangle * signs @ triangle.T)
     kept = powers > 1e-14 * len(norms)
@@ -66,8 +66,13 @@ def principal_axes(
     else:
         root = np.vstack([scatter, rows]) / scale
         matrix = root @ root.T
-    subset = [len(matrix) - count, len(matrix) - 1] if 4 * count < len(matrix) else None
-    powers, vectors = eigh(matrix, subset_by_index=subset, overwrite_a=True, check_finite=False)
+    if 4 * count < len(matrix):
+        subset = [len(matrix) - count, len(matrix) - 1]
+        powers, vectors = scipy.linalg.eigh(
+            matrix, subset_by_index=subset, overwrite_a=True, check_finite=False
+        )
+    else:
+        powers, vectors = np.linalg.eigh(matrix)
     count = min(count, int(np.count_nonzero(powers > 1e-10 * max(powers[-1], 1e-12))))
     powers, vectors = powers[::-1][:count], vectors[:, ::-1][:, :count]
     return powers, vectors if _is_dense(scatter) else root.T @ vectors / np.sqrt(powers)

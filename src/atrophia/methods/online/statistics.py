@@ -1,7 +1,7 @@
 """PCA then LDA, from nothing but `counts`, class `means` and the within-class `scatter`."""
 
 import numpy as np
-from scipy.linalg import eigh
+import scipy
 
 from atrophia.io.arrays import Arrays
 from atrophia.methods.online import scatter
@@ -110,7 +110,7 @@ def directions(state: Arrays) -> np.ndarray:
     between = means.T * counts @ means / people
     within = scatter.projected(state["scatter"], contrasts) / people
     ridge = RIDGE * (np.trace(within + between) or 1) * np.eye(len(within))
-    axes = eigh(between, within + ridge)[1][:, ::-1]
+    axes = scipy.linalg.eigh(between, within + ridge)[1][:, ::-1]
     return contrasts.T @ (axes * np.where((means[-1] - means[0]) @ axes < 0, -1, 1))
 
 

@@ -90,7 +90,7 @@ class _Problem:
                 shrunk.append(s := z - z.clip(-lambda1, lambda1))
                 if group.large and (t > 0 or s @ s > radius**2):
                     passed = np.count_nonzero(np.abs(z) > lambda1)
-                    missed |= passed > np.count_nonzero(s[group.watched])
+                    missed |= bool(passed > np.count_nonzero(s[group.watched]))
                     group.watch(z, _WATCHED * lambda1)
             if not missed:
                 break

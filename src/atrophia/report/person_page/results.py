@@ -1,5 +1,6 @@
 """What a model said of one person, in plain values."""
 
+from itertools import islice
 from math import exp
 from typing import TYPE_CHECKING, NotRequired, TypedDict
 
@@ -146,11 +147,11 @@ def _unanswered(title: str, about: str, target: str, simulated: bool, reason: st
 def _drivers(parts: dict[str, float]) -> dict[str, float]:
     """Regions, and the user's own columns. A tiny part is left out."""
     least = max(map(abs, parts.values()), default=0) / 50
-    named = {
-        _TOTALS.get(name) or readable(name): part
+    named = (
+        (_TOTALS.get(name) or readable(name), part)
         for name, part in parts.items()
         if abs(part) > least
         and (name in _TOTALS or region_numbers(name) or canonical_name(name) is None)
         and name != "elsewhere"
-    }
-    return dict(list(named.items())[:_MOST_DRIVERS])
+    )
+    return dict(islice(named, _MOST_DRIVERS))

@@ -5,12 +5,11 @@ from typing import TypedDict
 
 import numpy as np
 
-from atrophia.measures.brain import BRAIN
+from atrophia.measures.store import Store
 from atrophia.prediction.comparison import Measured
 from atrophia.prediction.sources import of_simulated_study
-from atrophia.processing.records import Processed
+from atrophia.processing.records import Processed, Record
 from atrophia.report.person_page.sections import Section, data_uri
-from atrophia.report.person_page.slices import brain_slices
 from atrophia.report.pet_section import pet_section
 
 
@@ -53,7 +52,6 @@ def scan_summaries(
     for index in indices:
         record, voxel_mm = processed.records[index], scans.voxel_mm[index]
         drawn = pictures and record.source and not (record.error or record.slice)
-        slices = brain_slices(record.measures(processed.store)[BRAIN]) if drawn else {}
         problem = scans.problems[index]
         values = {} if problem else scans.values.iloc[index].dropna().to_dict()
         pet = pet_section(values, processed.study.tracer, record.measures(processed.store))
@@ -62,9 +60,17 @@ def scan_summaries(
             values=values,
             sources=dict(scans.sources[index]),
             voxel_mm=None if np.isnan(voxel_mm) else float(voxel_mm),
-            slices={name: data_uri(jpeg, "jpeg") for name, jpeg in slices.items()},
+            slices=_slices(record, processed.store) if drawn else {},
             warnings=[record.reason] * bool(record.reason and not problem),
             problem=problem,
             simulated=simulated,
             sections=[pet] if pet else [],
         )
+
+
+def _slices(record: Record, store: Store) -> dict[str, str]:
+    from atrophia.measures.brain import BRAIN
+    from atrophia.report.person_page.slices import brain_slices
+
+    slices = brain_slices(record.measures(store)[BRAIN])
+    return {name: data_uri(jpeg, "jpeg") for name, jpeg in slices.items()}

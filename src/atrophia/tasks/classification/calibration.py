@@ -9,10 +9,9 @@ _ABOUT_EQUAL = 1.25
 
 def log_softmax(scores: np.ndarray) -> np.ndarray:
     """Over the last axis, which is moved first: NumPy is slow along a short one."""
-    from scipy import special
-
     by_class = np.ascontiguousarray(np.moveaxis(scores, -1, 0))
-    return np.moveaxis(special.log_softmax(by_class, axis=0), 0, -1)
+    shifted = by_class - by_class.max(axis=0)
+    return np.moveaxis(shifted - np.log(np.exp(shifted).sum(axis=0)), 0, -1)
 
 
 def soft_targets(labels: np.ndarray, n_classes: int) -> np.ndarray:

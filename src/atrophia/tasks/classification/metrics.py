@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from atrophia.tasks.estimates import Estimate, known_average, proportion, variance_share
 from atrophia.tasks.outcomes import Outcome, stacked
@@ -57,15 +58,13 @@ def mean_auc(
     labels: np.ndarray, probabilities: np.ndarray, groups: Sequence[np.ndarray] = ()
 ) -> float:
     """Each class against the rest. Given masks of `groups`, pairs are drawn within each."""
-    from scipy.stats import rankdata
-
     areas = []
     for positive in positive_classes(probabilities.shape[1]):
         ordered = pairs = 0.0
         for group in groups or [np.ones(len(labels), bool)]:
             members = labels[group] == positive
             count = members.sum()
-            ranks = rankdata(probabilities[group, positive])
+            ranks = pd.Series(probabilities[group, positive]).rank().to_numpy()
             ordered += ranks[members].sum() - count * (count + 1) / 2  # Mann and Whitney's U
             pairs += count * (len(members) - count)
         areas.append(ordered / pairs if pairs else np.nan)
