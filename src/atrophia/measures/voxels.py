@@ -50,6 +50,13 @@ def voxel_grid(references: References) -> Grid:
     return _template_grey(references[TEMPLATE].arrays).grid
 
 
+def voxel_columns(references: References) -> np.ndarray:
+    """Each column's flat index in that grid."""
+    if MAP_GRID in references:
+        return references[MAP_GRID].arrays["columns"]
+    return _grey_columns(references[TEMPLATE].arrays)
+
+
 def map_grid(grid: Grid, template: Reference) -> Reference:
     """Maps in MNI space are cut to the template's grey matter. Others are kept whole."""
     coarse = grid.scaled(np.maximum(VOXEL_MM / grid.spacing_mm, 1))
@@ -69,8 +76,8 @@ def _voxels(
 ) -> dict[str, Any]:
     volume = Volume.from_arrays(density, "density")
     volume = shrink(_over_head_size(smoothed(volume) if smooth else volume, regions), VOXEL_MM)
-    columns = np.flatnonzero(_template_grey(template).data > _LEAST_GREY)
-    return {"columns": columns.astype(np.int32), "values": volume.data.ravel()[columns]}
+    columns = _grey_columns(template)
+    return {"columns": columns, "values": volume.data.ravel()[columns]}
 
 
 def _map_voxels(smooth: bool, files: ScanFiles, grid: Arrays) -> dict[str, Any]:
@@ -86,6 +93,10 @@ def _map_voxels(smooth: bool, files: ScanFiles, grid: Arrays) -> dict[str, Any]:
 def _template_grey(template: Arrays) -> Volume:
     grey = among(TISSUE_OF[template["labels"]], GREY)
     return shrink(Volume(grey, template["voxel_to_world"]), VOXEL_MM)
+
+
+def _grey_columns(template: Arrays) -> np.ndarray:
+    return np.flatnonzero(_template_grey(template).data > _LEAST_GREY).astype(np.int32)
 
 
 def _coarse_map_grid(arrays: Arrays) -> Grid:
