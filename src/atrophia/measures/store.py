@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from threading import Lock
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -124,11 +125,15 @@ def shared(kind: str, key: str, compute: Callable[[], Mapping[str, Any]]) -> Arr
 
 
 class ScanMeasures:
-    """`measures[DENSITY]` reads that measure from the store, or computes and stores it."""
+    """`measures[DENSITY]` reads that measure from the store, or computes and stores it.
+
+    Threads may share it: each measure is computed once.
+    """
 
     def __init__(self, store: Store, scan: Scan, digest: str) -> None:
         self.store, self.files = store, ScanFiles(scan, digest)
         self._held: dict[str, Arrays] = {}
+        self._locks: dict[str, Lock] = {}
 
     def key(self, need: Measure | str) -> str:
         if isinstance(need, str):
@@ -146,8 +151,9 @@ class ScanMeasures:
     def __getitem__(self, need: Measure | str) -> Arrays:
         if isinstance(need, str):
             return self.store.references[need].arrays
-        if need.name not in self._held:
-            self._held[need.name] = self._read_or_compute(need)
+        with self._locks.setdefault(need.name, Lock()):
+            if need.name not in self._held:
+                self._held[need.name] = self._read_or_compute(need)
         return self._held[need.name]
 
     def _read_or_compute(self, measure: Measure) -> Arrays:

@@ -2,16 +2,15 @@
 
 import json
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numba import get_num_threads
 
 from atrophia.anatomy import PARCELS, STRUCTURES
 from atrophia.imaging.sampling import Sampler, linear, majority, resample
+from atrophia.imaging.threads import map_threads
 from atrophia.io.files import write_bytes, write_json
 from atrophia.io.gifti import write_surface, write_vertex_values
 from atrophia.io.images import write_volume
@@ -38,7 +37,6 @@ from atrophia.surfaces.tube import grid_faces
 from atrophia.volume import Volume
 
 _SIDECAR = "dseg.json"
-_MOST_WRITERS = 4  # each holds an image on the scan's grid
 #: What BIDS has no names for: the study's tables and pages, surfaces, density and pictures.
 _NOT_BIDS = (
     "/*",
@@ -86,14 +84,13 @@ def export(measures: ScanMeasures, shown: Sequence[Measure], out: Path) -> None:
     written = []
 
     def path(ending: str) -> Path:
-        written.append(_path(measures, out, ending))
-        return written[-1]
+        written.append(file := _path(measures, out, ending))
+        return file
 
-    for measure in shown:
-        if measure.name in _WRITERS:
-            _WRITERS[measure.name](measures, measure, path)
+    exported = [measure for measure in shown if measure.name in _WRITERS]
+    map_threads(lambda measure: _WRITERS[measure.name](measures, measure, path), exported)
     content: dict[str, object] = {
-        "Files": [each.name for each in written],
+        "Files": sorted(each.name for each in written),
         "Measures": _keys(measures, shown),
     }
     if QUALITY in shown and (weights := str(measures[LABELS]["weights"])):
@@ -124,8 +121,7 @@ def _images(measures: ScanMeasures, _: Measure, path: Namer) -> None:
     jobs: list[tuple[Path, Volume, Sampler, float]] = [(path("dseg.nii.gz"), labels, majority, 1)]
     for ending, (data, step) in on_scan.items():
         jobs.append((path(f"{ending}.nii.gz"), Volume(data, to_world), linear, step))
-    with ThreadPoolExecutor(min(get_num_threads(), _MOST_WRITERS)) as pool:
-        list(pool.map(lambda job: write(*job), jobs))
+    map_threads(lambda job: write(*job), jobs)
     write_json(path("desc-preproc_T1w.json"), {"SkullStripped": True})
     for name in ("cerebrum", "intracranial"):
         write_json(path(f"desc-{name}_mask.json"), {"Type": "Brain"})

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from atrophia.errors import InputError, ScanError
+from atrophia.imaging.threads import map_threads
 from atrophia.io.freesurfer import read_stats, surface_files
 from atrophia.io.images import read_grid
 from atrophia.io.scans import Kind, Scan
@@ -187,17 +188,24 @@ def _shown(record: Record) -> list[Measure]:
 def _process(record: Record, store: Store, out: Path) -> Record:
     if not _shown(record):
         return record
-    kind, measures, lacks = record.scan.kind, record.measures(store), {}
-    needed = list(filter(None, _NEEDED[kind]))
-    record = _measure(record, store, needed, QUALITY if kind == Kind.T1 else None, measures)
+    kind, measures, extras = record.scan.kind, record.measures(store), _extras(record)
+    if kind == Kind.T1:
+        record = _measure(record, store, (), ANATOMY_CHECKS, measures)
     if record.error:
         return record
     poor = "" if record.decision == "accept" else too_poor_for_surfaces(record.checks)
-    for name, measure in _extras(record).items():
-        if poor and name in _SURFACES:
-            lacks[name] = poor
-        elif error := _measure(record, store, [measure], None, measures).error:
-            lacks[name] = error
+    lacks = {name: poor for name in extras if poor and name in _SURFACES}
+    needed = list(filter(None, _NEEDED[kind]))
+    # The longest go first.
+    due = [*(extras[name] for name in extras if name not in lacks), *needed]
+    attempt = partial(_measure, record, store, measures=measures)
+    tried = map_threads(attempt, [[measure] for measure in due])
+    errors = {measure: each.error for measure, each in zip(due, tried, strict=True)}
+    if error := next(filter(None, map(errors.get, needed)), ""):
+        return replace(record, checks={}, error=error)
+    lacks |= {name: errors[measure] for name, measure in extras.items() if errors.get(measure)}
+    if kind == Kind.T1:
+        record = replace(record, checks=named(measures[QUALITY]))
     record = replace(record, lacks=lacks)
     record = replace(record, checks={**record.checks, **pet_checks(record, measures)})
     if not is_exported(measures, _shown(record), out):
