@@ -4,7 +4,7 @@ import nibabel as nib
 import numpy as np
 import pydicom
 import pytest
-from dicom_series import write_pet_series, write_series
+from dicom_series import join_as_enhanced, write_pet_series, write_series
 
 from atrophia import InputError, load_study
 from atrophia.io.dicom import as_nifti
@@ -35,6 +35,25 @@ def test_a_series_with_missing_slices_is_refused(tmp_path, files, lost):
     for index in lost:
         files[index].unlink()
     with pytest.raises(InputError, match=r"slices are missing .* the place of 48"):
+        read(tmp_path)
+
+
+def test_an_enhanced_file_is_read(tmp_path, files):
+    join_as_enhanced(files)
+    assert np.array_equal(read(tmp_path), DATA)
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+def test_an_enhanced_file_with_missing_frames_is_refused(tmp_path, zipped):
+    tall = nib.Nifti1Image(np.ones((4, 4, 400), "u2"), np.eye(4))  # its frames' list is read late
+    files = sorted(write_series(tall, tmp_path).iterdir())
+    for file in files[20:26]:
+        file.unlink()
+    join_as_enhanced(files[:20] + files[26:])
+    if zipped:
+        files[0].with_suffix(".dcm.gz").write_bytes(gzip.compress(files[0].read_bytes()))
+        files[0].unlink()
+    with pytest.raises(InputError, match=r"slices are missing .* the place of 400"):
         read(tmp_path)
 
 

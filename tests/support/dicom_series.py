@@ -2,8 +2,10 @@
 
 import nibabel as nib
 import numpy as np
+from pydicom import dcmread
 from pydicom.dataset import Dataset, FileMetaDataset
 from pydicom.uid import (
+    EnhancedMRImageStorage,
     ExplicitVRLittleEndian,
     MRImageStorage,
     PositronEmissionTomographyImageStorage,
@@ -36,6 +38,32 @@ def write_series(image, folder, description="MPRAGE", patient="P1", number=1, **
         file.set_pixel_data(np.ascontiguousarray(data[..., index].T), "MONOCHROME2", 16)
         file.save_as(folder / f"IM{number}{index:04}", enforce_file_format=True)
     return folder
+
+
+def join_as_enhanced(files):
+    """Replace a series' files by one enhanced file, with a frame for each."""
+
+    def group(sequence, **values):
+        item, holder = Dataset(), Dataset()
+        item.update(values)
+        setattr(holder, sequence, [item])
+        return holder
+
+    slices = [dcmread(file) for file in files]
+    pixels, joined = np.array([each.pixel_array for each in slices]), slices[0]
+    joined.PerFrameFunctionalGroupsSequence = [
+        group("PlanePositionSequence", ImagePositionPatient=each.ImagePositionPatient)
+        for each in slices
+    ]
+    joined.SharedFunctionalGroupsSequence = [
+        group("PlaneOrientationSequence", ImageOrientationPatient=joined.ImageOrientationPatient)
+    ]
+    del joined.ImagePositionPatient, joined.ImageOrientationPatient
+    joined.SOPClassUID = EnhancedMRImageStorage
+    joined.set_pixel_data(pixels, "MONOCHROME2", 16)
+    for file in files:
+        file.unlink()
+    joined.save_as(files[0], enforce_file_format=True)
 
 
 def write_pet_series(image, folder, tracer="Florbetapir", injected="111000", **tags):

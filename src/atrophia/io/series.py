@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -28,6 +28,11 @@ _NOT_T1 = re.compile(
 )
 UNCORRECTED = re.compile(r"(?i)(?<![a-z])(nac(stat|dyn)?|no[nt]?[-_ ]?ac|uncorrected)(?![a-z])")
 _FEWEST_SLICES = {"MR": 40, "PT": 30}
+#: Where a slice lies, and the group in which enhanced DICOM says so.
+_PLACE = {
+    "ImageOrientationPatient": "PlaneOrientationSequence",
+    "ImagePositionPatient": "PlanePositionSequence",
+}
 _UNEVEN = 0.2  # of the distance between slices
 _LONGEST_DELAY_S = 6 * 3600
 _UNDEFINED_LENGTH = 0xFFFFFFFF
@@ -171,18 +176,20 @@ def choose_series(folder: Path, files: Iterable[Path], t1: bool) -> Series:
 def _require_whole(folder: Path, series: Series) -> None:
     if cut := [file.name for file, header in series.headers.items() if not header.WholeFile]:
         raise ScanError(f"{folder}: {some_of(cut)} is cut short or damaged. Copy it again.")
-    headers = list(series.headers.values())
-    if any("PerFrameFunctionalGroupsSequence" in header for header in headers):
-        return  # enhanced DICOM, a volume a file
-    for keyword in ("ImageOrientationPatient", "ImagePositionPatient"):
-        if not all(header.get(keyword) for header in headers):
+    # An image that was copied twice counts once.
+    images = {each.get("SOPInstanceUID", id(each)): each for each in series.headers.values()}
+    orientations, positions = (
+        [value for image in images.values() for value in _of_each_frame(image, keyword, group)]
+        for keyword, group in _PLACE.items()
+    )
+    for keyword, values in zip(_PLACE, (orientations, positions), strict=True):
+        if not all(values):
             raise ScanError(
                 f"{folder}: its files lack {keyword}, so left and right are unknown. Export them "
                 "again, with an anonymiser that keeps it."
             )
-    normal = np.cross(*np.array(headers[0].ImageOrientationPatient, float).reshape(2, 3))
-    images = {each.get("SOPInstanceUID", id(each)): each.ImagePositionPatient for each in headers}
-    heights = np.sort(np.array(list(images.values()), float) @ normal)
+    normal = np.cross(*np.array(orientations[0], float).reshape(2, 3))
+    heights = np.sort(np.array(positions, float) @ normal)
     gaps = np.diff(heights)
     steps = np.flatnonzero(gaps > 0.05)
     if not len(steps):
@@ -195,3 +202,15 @@ def _require_whole(folder: Path, series: Series) -> None:
             f"{folder}: slices are missing from series {series}: they span the place of "
             f"{expected}, and lie up to {gaps.max():.3g} mm apart. Copy all its files again."
         )
+
+
+def _of_each_frame(header: "Dataset", keyword: str, group: str) -> list[Any]:
+    """Enhanced DICOM has many frames a file, and states a value for each or for all together."""
+
+    def within(groups: "Dataset") -> Any:
+        return (groups.get(group) or [{}])[0].get(keyword)
+
+    shared = [within(each) for each in header.get("SharedFunctionalGroupsSequence") or ()]
+    usual = next(filter(None, shared), header.get(keyword))
+    frames = header.get("PerFrameFunctionalGroupsSequence") or ()
+    return [within(frame) or usual for frame in frames] or [usual]
