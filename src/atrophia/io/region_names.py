@@ -18,6 +18,15 @@ _WHOLE = """5th-Ventricle Optic-Chiasm Ventricles BrainSegVol BrainSegVolNotVent
     lhCerebralWhiteMatterVol rhCerebralWhiteMatterVol TotalGrayVol SupraTentorialVol WholeBrainVol
     SupraTentorialVolNotVent SupraTentorialVolNotVentVox VentricleChoroidVol GreyMatterVol
     WhiteMatterVol FluidVol BrainSegNVox BrainMaskNVox MaskVol"""
+#: Of the totals and remainders in FreeSurfer's tables and ours, those that mean much to a reader.
+TOTALS = {
+    "Ventricles": "Ventricles",
+    "WholeBrainVol": "Whole brain",
+    "CortexVol": "Cortex",
+    "GreyMatterVol": "Grey matter",
+    "WhiteMatterVol": "White matter",
+    "FluidVol": "Fluid",
+}
 _OTHER_SPELLINGS = {
     HEAD_SIZE: "icv etiv tiv intracranialvol intracranialvolume totalintracranialvolume",
     "Thalamus": "thal thalamusproper",
@@ -125,7 +134,7 @@ def region_numbers(name: str) -> list[int]:
 def readable(name: str) -> str:
     """`lh_superiortemporal_area` as "Left superior temporal". Other names stay as they are."""
     if not region_numbers(name):
-        return name
+        return TOTALS.get(name, name)
     name = region_of(name)
     side, _, rest = re.sub(
         "[-_]", " ", name.replace("lh_", "Left ").replace("rh_", "Right ")

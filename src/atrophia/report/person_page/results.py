@@ -4,7 +4,7 @@ from itertools import islice
 from math import exp
 from typing import TYPE_CHECKING, NotRequired, TypedDict
 
-from atrophia.io.region_names import canonical_name, readable, region_numbers
+from atrophia.io.region_names import TOTALS, canonical_name, readable, region_numbers
 from atrophia.prediction.built_in import BuiltInModel
 from atrophia.prediction.comparison import Comparison
 from atrophia.prediction.verdicts import verdicts
@@ -16,14 +16,6 @@ if TYPE_CHECKING:
     from atrophia.workflows.predict import Assessment
 
 _MOST_DRIVERS = 6
-#: Of the totals and remainders in FreeSurfer's tables, only these mean something to a reader.
-_TOTALS = {
-    "Ventricles": "Ventricles",
-    "WholeBrainVol": "Whole brain",
-    "CortexVol": "Cortex",
-    "GreyMatterVol": "Grey matter",
-    "WhiteMatterVol": "White matter",
-}
 
 
 class ModelResult(TypedDict):
@@ -148,10 +140,10 @@ def _drivers(parts: dict[str, float]) -> dict[str, float]:
     """Regions, and the user's own columns. A tiny part is left out."""
     least = max(map(abs, parts.values()), default=0) / 50
     named = (
-        (_TOTALS.get(name) or readable(name), part)
+        (readable(name), part)
         for name, part in parts.items()
         if abs(part) > least
-        and (name in _TOTALS or region_numbers(name) or canonical_name(name) is None)
+        and (name in TOTALS or region_numbers(name) or canonical_name(name) is None)
         and name != "elsewhere"
     )
     return dict(islice(named, _MOST_DRIVERS))
