@@ -8,8 +8,8 @@ def dilate(mask: np.ndarray, radius: float) -> np.ndarray:
     """Every voxel within `radius` (under 16) of the mask."""
     limit = int(radius**2)
     # Squared distance is separable, and bytes hold all of it that matters.
-    distance = np.where(mask, np.uint8(0), np.uint8(limit + 1))
-    distance = np.ascontiguousarray(distance)
+    distance = np.logical_not(mask, order="C").view(np.uint8)
+    distance *= limit + 1
     for axis in range(3):
         rows = distance.reshape(int(np.prod(mask.shape[:axis])), -1)
         out = rows.copy()

@@ -8,7 +8,7 @@ from atrophia.errors import ScanError
 from atrophia.imaging.morphology import close
 from atrophia.imaging.network.mindsnap import LABELS, Network, classify_head
 from atrophia.imaging.sampling import resample, shrink
-from atrophia.volume import Volume
+from atrophia.volume import Volume, bounds
 
 _SMALLEST_BRAIN_MM3 = 1e5
 _VENTRICLE_GAP_MM = 8
@@ -43,8 +43,10 @@ def clear_ventricles(labels: np.ndarray, image: np.ndarray) -> None:
         fluid, grey = labels == ventricle, labels == caudate
         if fluid.any() and grey.any():
             limit = (2 * np.median(image[fluid]) + max(np.median(image[grey]), darkest_grey)) / 3
-            claimed = (labels > 0) & (TISSUE_OF[labels] != Tissue.FLUID)
-            labels[close(fluid, _VENTRICLE_GAP_MM) & claimed & (image < limit)] = ventricle
+            near = tuple(map(slice, *bounds(fluid)))
+            claimed = (labels[near] > 0) & (TISSUE_OF[labels[near]] != Tissue.FLUID)
+            dark = image[near] < limit
+            labels[near][close(fluid[near], _VENTRICLE_GAP_MM) & claimed & dark] = ventricle
 
 
 def absorb_fragments(labels: np.ndarray) -> np.ndarray:

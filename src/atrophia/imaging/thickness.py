@@ -53,20 +53,39 @@ def measure_cortex(inner: np.ndarray, solid: np.ndarray, parcels: np.ndarray) ->
     thickness, labels = np.zeros(len(points), np.float32), np.zeros(len(points), np.int32)
     _cast_rays(points, np.ascontiguousarray(normals), nearest, solid, parcels, thickness, labels)
     kept = labels > 0
-    return Cortex(points[kept] - 1, labels[kept], thickness[kept], _areas(points, faces)[kept])
+    return Cortex(
+        points[kept] - 1,
+        labels[kept],
+        thickness[kept],
+        _areas(points, np.ascontiguousarray(faces))[kept],
+    )
 
 
+@njit(cache=True)
 def _areas(points: np.ndarray, faces: np.ndarray) -> np.ndarray:
     """Each vertex's share of the area, less what noise adds by crumpling the surface."""
-    corners = faces.ravel()
-    counts = np.maximum(np.bincount(corners, minlength=len(points)), 1)
-    rows = points.T
+    p = points.astype(np.float64)
     for _ in range(_AREA_SMOOTHING):
-        middles = (row[faces] @ np.full(3, 1 / 3, np.float32) for row in rows)
-        rows = np.array([np.bincount(corners, m.repeat(3), len(points)) / counts for m in middles])
-    a, b, c = (rows[:, corner] for corner in faces.T)
-    areas = np.linalg.norm(np.cross(b - a, c - a, axis=0), axis=0) / 2
-    return np.bincount(corners, areas.repeat(3) / 3, len(points))
+        sums = np.zeros((len(p), 4))
+        for f in range(len(faces)):
+            for corner in range(3):
+                sums[faces[f, corner], 3] += 3
+                for k in range(3):
+                    middle = p[faces[f, 0], k] + p[faces[f, 1], k] + p[faces[f, 2], k]
+                    sums[faces[f, corner], k] += middle
+        for n in range(len(p)):
+            for k in range(3):
+                p[n, k] = sums[n, k] / max(sums[n, 3], 1)
+    areas = np.zeros(len(p))
+    for f in range(len(faces)):
+        a, b, c = faces[f, 0], faces[f, 1], faces[f, 2]
+        square = 0.0
+        for i, j in ((0, 1), (1, 2), (2, 0)):
+            cross = (p[b, i] - p[a, i]) * (p[c, j] - p[a, j])
+            square += (cross - (p[b, j] - p[a, j]) * (p[c, i] - p[a, i])) ** 2
+        for corner in range(3):
+            areas[faces[f, corner]] += np.sqrt(square) / 6
+    return areas
 
 
 @njit(inline="always")
@@ -76,7 +95,7 @@ def _squared(points: np.ndarray, index: int, z: float, y: float, x: float) -> fl
     return (points[index, 0] - z) ** 2 + (points[index, 1] - y) ** 2 + (points[index, 2] - x) ** 2
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _spread_nearest(points: np.ndarray, voxels: np.ndarray, nearest: np.ndarray) -> None:
     """Give each voxel its nearest point, by passing candidates between neighbours."""
     depth, height, width = nearest.shape

@@ -1,5 +1,7 @@
 """The upright brain at 1 mm: corrected intensities, masks, tissue fractions and head size."""
 
+from functools import partial
+from operator import call
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ from atrophia.errors import ScanError
 from atrophia.imaging.bias import correct_bias
 from atrophia.imaging.morphology import erode
 from atrophia.imaging.sampling import cubic, majority, resample, shrink, transform
+from atrophia.imaging.threads import map_threads
 from atrophia.imaging.tissue import (
     WHITE,
     among,
@@ -36,14 +39,12 @@ def _brain(files: ScanFiles, pose: Arrays, labelled: Arrays) -> dict[str, Any]:
     grid = Grid(upright.shape, pose["upright_to_world"] @ upright.voxel_to_world)
     labels = resample(labels, grid, majority)
     tissues = TISSUE_OF[labels.data]
-    scan = files.image.contiguous()
-    floor = np.percentile(scan.data[::3, ::3, ::3], 1)  # not the least: resampling rings
-    image = resample(shrink(scan.like(scan.data - floor), 1), grid, cubic)
-    tissue_intensities(image.data, tissues)  # refuses another contrast before the fit meets it
-    corrected = correct_bias(image, erode(among(tissues, WHITE), 1)).data
-    levels = tissue_intensities(corrected, tissues)
-    grey, white = tissue_fractions(corrected, tissues, levels)
-    intracranial = intracranial_mask(tissues)
+    steps = (
+        partial(_corrected, files.image, grid, tissues),
+        partial(intracranial_mask, tissues),
+        partial(cerebrum_mask, tissues),
+    )
+    (corrected, levels, grey, white), intracranial, cerebrum = map_threads(call, steps)
     return {
         "voxel_to_world": upright.voxel_to_world,
         "upright_to_world": pose["upright_to_world"],
@@ -52,9 +53,20 @@ def _brain(files: ScanFiles, pose: Arrays, labelled: Arrays) -> dict[str, Any]:
         "grey": _as_bytes(grey / FRACTION_STEP),
         "white": _as_bytes(white / FRACTION_STEP),
         "intracranial": intracranial,
-        "cerebrum": cerebrum_mask(tissues),
+        "cerebrum": cerebrum,
         "contrast_to_noise": (levels.white - levels.grey) / max(levels.noise, 1e-3 * levels.white),
     }
+
+
+def _corrected(scan: Volume, grid: Grid, tissues: np.ndarray) -> Any:
+    """The image without its shading, its tissues' intensities, and its grey and white shares."""
+    scan = scan.contiguous()
+    floor = np.percentile(scan.data[::3, ::3, ::3], 1)  # not the least: resampling rings
+    image = resample(shrink(scan.like(scan.data - floor), 1), grid, cubic)
+    tissue_intensities(image.data, tissues)  # refuses another contrast before the fit meets it
+    corrected = correct_bias(image, erode(among(tissues, WHITE), 1)).data
+    levels = tissue_intensities(corrected, tissues)
+    return corrected, levels, *tissue_fractions(corrected, tissues, levels)
 
 
 def _grid_around(labels: Volume, pose: Arrays) -> Grid:
