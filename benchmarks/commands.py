@@ -48,7 +48,8 @@ new[:1].drop(columns="diagnosis").to_csv(out / "row.csv", index=False)
 targets.at_most(
     "predict, one row, seconds", best_of_three("predict", model, out / "row.csv", out / "row{}"), 1
 )
-shown("predict, 40,000 rows", "predict", model, out / "new.csv", out / "rows")
+seconds = shown("predict, 40,000 rows", "predict", model, out / "new.csv", out / "rows")
+targets.at_most("predict, 40,000 rows, seconds", seconds, 30)
 for people in (400, 4000):
     maps = write_maps(out / f"maps{people}", people, loss=0.05)
     words = (maps, out / f"voxels{people}", "--target", "diagnosis", "--holdout", 0.3)

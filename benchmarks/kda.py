@@ -40,7 +40,7 @@ targets.at_most("its memory, GB", memory, 4)
 
 slices, methods = (
     arguments.data / "oasis1-slices",
-    "kda-src,kda-alone,kda-paper,kda,kda-sparse,kda-ttest,lda,src,rbf-svm,svm",
+    "kda-src,kda-alone,kda-paper,kda,kda-sparse,kda-ttest,lda,src,rbf-svm,svm,svm-smoothed",
 )
 study = (
     "--segmentations",

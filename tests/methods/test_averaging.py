@@ -9,6 +9,9 @@ from scipy.special import softmax
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import roc_auc_score
 
+from atrophia.measures.medial_temporal import medial_temporal
+from atrophia.measures.references import TEMPLATE
+from atrophia.measures.store import Reference
 from atrophia.methods import GDCA, RidgeLDA
 from atrophia.methods.declaration import Sample
 from atrophia.methods.gdca.gaussians import fit_gaussians, linear_sum, nested_scores
@@ -116,3 +119,40 @@ def test_the_averaged_online_model_learns_and_forgets_exactly(seed, width):
     )
     np.testing.assert_allclose(again, before, atol=1e-8)
     assert np.abs(after - before).max() > 1e-3
+
+
+def test_a_clipped_discriminant_is_the_plain_one_on_cut_off_z_scores():
+    features, labels = shifted_blocks(80, 2, x=(30, 1))
+    X, cv = features["x"] * np.arange(1, 31), [(np.arange(40), np.arange(40, 60))]
+    X[::9, 3] += 500
+    z = ((X - X[:60].mean(axis=0)) / X[:60].std(axis=0)).clip(-2, 2)
+    ours = RidgeLDA([3], keep=[1], clip=2, cv=cv).fit(X[:60], labels[:60])
+    plain = RidgeLDA([3], keep=[1], cv=cv).fit(z[:60], labels[:60])
+    np.testing.assert_allclose(ours.decision_function(X), plain.decision_function(z), atol=1e-9)
+
+
+def slab_with_a_hippocampus():
+    """References whose template is 80 × 80 × 8 mm of cortex, with a hippocampus in one corner."""
+    labels = np.full((80, 80, 8), 3, np.int16)
+    labels[:8, :8] = 17
+    return {TEMPLATE: Reference.of(labels=labels, voxel_to_world=np.eye(4))}
+
+
+def test_the_medial_temporal_columns_are_those_within_10_mm_of_a_hippocampus():
+    x, y, _ = np.indices((20, 20, 2)).reshape(3, -1)
+    within = 4 * np.hypot((x - 1).clip(0), (y - 1).clip(0)) <= 10
+    assert medial_temporal(slab_with_a_hippocampus()).tolist() == np.flatnonzero(within).tolist()
+
+
+def test_a_small_cohort_finds_a_medial_temporal_loss_that_the_whole_map_hides():
+    references, found = slab_with_a_hippocampus(), []
+    for seed in range(4):
+        features, labels = shifted_blocks(330, 2, seed, voxels=(800, 0), fine_voxels=(800, 0))
+        features["fine_voxels"][:, medial_temporal(references)] -= 0.5 * labels[:, None]
+        new = {name: values[30:] for name, values in features.items()}
+        for known in (references, {}):
+            ((kda,), _) = fitted_by_command(["kda"], features, labels, 30, known)
+            found.append(roc_auc_score(labels[30:], kda.predict(new, {}).probabilities[:, 1]))
+    with_anatomy, without = np.reshape(found, (-1, 2)).mean(axis=0)
+    assert with_anatomy > 0.85
+    assert with_anatomy > without + 0.1

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from cohorts import new_peoples_aucs, shifted_blocks
 from scipy.special import expit
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
@@ -85,3 +86,11 @@ def test_covariates_are_fitted_on_controls_so_the_disease_stays():
     (classifier,) = Fitter([LOGISTIC], data, 0).fit(np.arange(60))
     adjusted = adjust(classifier.adjustment, data.features, data.covariates)["volume"]
     np.testing.assert_allclose(adjusted[:, 0] - adjusted[0, 0], -labels, atol=1e-8)
+
+
+def test_the_smoothed_svm_leaves_out_the_unsmoothed_maps_that_svm_averages_in():
+    features, labels = shifted_blocks(240, 2, voxels=(40, 0), fine_voxels=(40, 1))
+    both, smoothed = new_peoples_aucs(["svm", "svm-smoothed"], features, labels, 40)
+    alone = new_peoples_aucs(["svm"], {"voxels": features["voxels"]}, labels, 40)
+    assert both > 0.9 > 0.65 > smoothed
+    assert [smoothed] == alone

@@ -69,7 +69,9 @@ def test_kda_is_a_weighted_sum_of_that_and_a_ridge_discriminant_at_each_scale():
     features, y = shifted_blocks(60, 2, voxels=(200, 0.5), fine_voxels=(200, 0.5))
     _, expected, cv = fitted("kda", features, y)
     parts = [decomposed_and_discriminated(features["voxels"], y, cv)] + [
-        methods.RidgeLDA(cv=cv).fit(X[TRAINING], y[TRAINING]).decision_function(X[NEW])
+        methods.RidgeLDA((30, 3), clip=2, cv=cv)
+        .fit(X[TRAINING], y[TRAINING])
+        .decision_function(X[NEW])
         for X in features.values()
     ]
     weights = np.linalg.lstsq(np.transpose(parts), expected)[0]

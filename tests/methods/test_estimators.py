@@ -16,6 +16,7 @@ ESTIMATORS = [
     methods.StochasticCoordinateCoding(8, n_epochs=2),
     methods.OnlineLDA(5),
     methods.RidgeLDA(),
+    methods.RidgeLDA(clip=2),
 ]
 
 

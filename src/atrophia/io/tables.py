@@ -195,7 +195,8 @@ def _tidied(rows: list[Sequence[str]]) -> tuple[np.ndarray, np.ndarray, dict[int
     Most cells of a large table are plain numbers, which are passed over a stretch at a time.
     """
     width = max(map(len, rows), default=0)
-    grid, counts, missing = np.full((len(rows), width), "", object), np.zeros(len(rows), int), {}
+    grid, counts = np.full((len(rows), width), "", object), np.zeros(len(rows), int)
+    missing: dict[int, set[str]] = {}
     for start in range(0, len(rows), _STRETCH):
         stretch = slice(start, start + _STRETCH)
         for column, cells in enumerate(zip_longest(*rows[stretch], fillvalue="")):

@@ -42,6 +42,14 @@ def standardised(state: Arrays, values: np.ndarray) -> np.ndarray:
     return scaled
 
 
+def clipped(state: Arrays, values: np.ndarray) -> np.ndarray:
+    """The z-scores, cut off at the state's `clip`. Without one, the values as they are."""
+    if "clip" not in state:
+        return values
+    scores, limit = standardised(state, values), float(state["clip"])
+    return scores.clip(-limit, limit, out=scores)
+
+
 def unit_rows(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rows at unit length, and a column of their norms."""
     norms = np.linalg.norm(values, axis=1, keepdims=True)

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from atrophia.io.arrays import Arrays, nest, under
+from atrophia.measures.medial_temporal import medial_temporal
+from atrophia.measures.references import TEMPLATE
 from atrophia.measures.voxels import SCALES
 from atrophia.methods.declaration import (
     NEEDS_VOXELS,
@@ -24,11 +26,15 @@ from atrophia.methods.kda import discriminant
 from atrophia.methods.kda.decomposition import Penalties
 from atrophia.methods.kda.discriminant import Products
 from atrophia.methods.kda.representation import on_all_columns, specific_parts, split_people
+from atrophia.methods.scaling import clipped
 from atrophia.methods.search import average_fits, inner_splits, search
 from atrophia.methods.svm import fit_svms
 
 _BLOCK = "voxels"
 _MOST_SHOWN = 100  # of a fold's test people, in the t-maps
+#: Density has hot spots where a warp squeezes the cortex, and most voxels hold only noise. So the
+#: linear candidates take z-scores that are cut off, under strong ridges.
+_CLIP, _RIDGES = 2.0, (30, 3)
 _SVM_SETTINGS = list(product([0.25, 1], [0.3, 1, 3, 10]))  # γ and C
 
 
@@ -103,37 +109,54 @@ _PAPERS = _Discriminant(_Dictionaries())
 
 @dataclass(frozen=True)
 class _Averaged:
-    """The paper's pipeline, and `RidgeLDA` of the maps themselves at each scale."""
+    """The paper's pipeline, and `RidgeLDA` of the maps at each scale: whole, and in one part."""
 
     scales: Sequence[str]
+    #: The columns of the medial temporal lobes.
+    part: np.ndarray
 
     def fit(self, training: Training) -> Fit:
-        from atrophia.methods.lda import RidgeLDA
-
-        papers, sample = _PAPERS.fit(training), training.sample
-        models = [
-            RidgeLDA().fit(
-                sample.features[name],
-                sample.labels,
-                splits=inner_splits(training, itemgetter(name)),
-            )
-            for name in self.scales
-        ]
+        papers = _PAPERS.fit(training)
+        views = list(product(self.scales, (True, False) if len(self.part) else (True,)))
+        models = [self._fit_linear(training, *view) for view in views]
         mix = average_fits(training, [*(m.held_out_scores_ for m in models), papers.inner_scores])
         state = dict(papers.state) | {"factor": np.array(mix.factors[-1])}
-        for name, model, factor in zip(self.scales, models, mix.factors, strict=False):
-            weights = (factor * model.coef_).astype(np.float32)
-            state |= nest(**{name: {"weights": weights, "intercepts": factor * model.intercept_}})
+        for (name, whole), model, factor in zip(views, models, mix.factors, strict=False):
+            weights, intercepts = (
+                (factor * model.coef_).astype(np.float32),
+                factor * model.intercept_,
+            )
+            if whole:
+                linear = model.scaling_ | {"weights": weights, "intercepts": intercepts}
+                state |= nest(**{name: linear})
+            else:  # its z-scores are among the whole map's
+                state[f"{name}/weights"][:, self.part] += weights
+                state[f"{name}/intercepts"] += intercepts
         chosen: dict[str, Any] = {"features": "class-specific part", "share of voxels": 1}
         if mix.best < len(models):
-            chosen["features"] = f"maps, {SCALES[self.scales[mix.best]]}"
+            name, whole = views[mix.best]
+            chosen["features"] = f"{'maps' if whole else 'medial temporal lobes'}, {SCALES[name]}"
             chosen["share of voxels"] = models[mix.best].best_params_["keep"]
         return Fit(state, mix.held_out_scores, chosen)
+
+    def _fit_linear(self, training: Training, name: str, whole: bool) -> Any:
+        from atrophia.methods.lda import RidgeLDA
+
+        def table(features: Features) -> np.ndarray:
+            return features[name] if whole else features[name][:, self.part]
+
+        model, sample = RidgeLDA(_RIDGES, clip=_CLIP), training.sample
+        if not whole:
+            model.set_params(keep=(1,))
+        return model.fit(
+            table(sample.features), sample.labels, splits=inner_splits(training, table)
+        )
 
     def score(self, state: Arrays, features: Features) -> np.ndarray:
         """A state without a `factor` holds the paper's pipeline alone."""
         parts = [
-            features[name] @ linear["weights"].T.astype(float) + linear["intercepts"]
+            clipped(linear, features[name]) @ linear["weights"].T.astype(float)
+            + linear["intercepts"]
             for name in self.scales
             if (linear := under(state, name))
         ]
@@ -190,11 +213,13 @@ def _family(name: str, title: str, model: Any, slow: bool = True, summary: str =
         blocks, used = available.among([_BLOCK]), model
         if model is _Averaged:
             blocks = available.among(list(SCALES))
-            used = _Averaged([block.name for block in blocks])
+            references = available.references
+            part = medial_temporal(references) if TEMPLATE in references else np.zeros(0, int)
+            used = _Averaged([block.name for block in blocks], part)
         weights, details = getattr(used, "weights", None), _details if summary else None
         return (
             Method(
-                name, blocks, used.fit, used.score, weights, details=details, slow=slow, version=2
+                name, blocks, used.fit, used.score, weights, details=details, slow=slow, version=3
             ),
         )
 
@@ -221,7 +246,7 @@ FAMILIES = (
         "Decomposition and KDA",
         _Averaged,
         summary=f"{_SUMMARY}, averaged by held-out log loss with linear discriminants of the "
-        "smoothed and the unsmoothed maps",
+        "smoothed and the unsmoothed maps, whole and in the medial temporal lobes",
     ),
     _family("kda-paper", "Decomposition and KDA, as published", _PAPERS, summary=_SUMMARY),
     _family(
