@@ -1,6 +1,6 @@
-"""Change over visits: real rescans, known losses in a real head, refusals, OASIS-2 and speed."""
+"""Change over visits: real rescans, known losses in two real heads, refusals, OASIS-2 and speed."""
 
-from itertools import combinations, pairwise
+from itertools import combinations, cycle, pairwise, product
 
 from harness import Targets, peak_memory, start, timed
 
@@ -8,7 +8,7 @@ arguments = start(__doc__, threads=2)
 
 import json
 import warnings
-from functools import cache
+from functools import lru_cache
 
 import nibabel as nib
 import numpy as np
@@ -18,7 +18,7 @@ import visits
 from scipy import ndimage
 
 import atrophia
-from atrophia.anatomy import HIPPOCAMPI, TISSUE_OF, Tissue
+from atrophia.anatomy import HIPPOCAMPI, TISSUE_OF, VENTRICLES, Tissue
 from atrophia.evaluation.longitudinal.rates import change_measures, rates_from_pairs
 from atrophia.imaging.sampling import cubic, resample
 from atrophia.io.names import ScanName
@@ -28,17 +28,20 @@ from atrophia.measures.change import compare_visits, visit_arrays
 from atrophia.measures.regions import REGIONS, named
 from atrophia.measures.store import ScanMeasures, Store, scan_digest
 from atrophia.measures.vault import VAULT
-from atrophia.volume import Grid, Volume
+from atrophia.volume import Grid, Volume, bounds
 
 RESCANS = (("1003", "1023"), ("1004", "1024"), ("1019", "1039"))
 TRACED = (*np.ravel(RESCANS).tolist(), "1119", "1125")
-LOSSES = (1, 4, 7, 10)
-#: Each kind of simulated loss: the measure that it is a loss of, and its sizes in percent.
+LOSSES, DRAWS = (1, 4, 7, 10), 6
+#: The method was developed on the first of these whole heads, and only checked on the second.
+HEADS = {"oasis": "OAS1_0001_MR1/mri/orig.mgz", "ecog": "mne-ecog/mri/T1.mgz"}
+#: Each kind of simulated loss, and the measure that it is a loss of.
 KINDS = {
-    "smooth": ("Hippocampi", LOSSES),
-    "confined": ("Hippocampi", LOSSES),
-    "general": ("Brain", LOSSES),
-    "receding": ("Brain", (1, 3)),
+    "smooth": "Hippocampi",
+    "confined": "Hippocampi",
+    "general": "Brain",
+    "receding": "Brain",
+    "fluid": "Ventricles",
 }
 #: No change, but another scanner.
 SCANNERS = {"scale": {"scale": 1.005}, "blur": {"blur_mm": 0.8}, "noise": {"noise": 0.07}}
@@ -56,12 +59,12 @@ def traced(name):
     return measures(arguments.data / f"traced/{name}_brain.nii.gz")
 
 
-@cache
-def head():
-    """A whole head of 74, upright, with its labels and the inside of its skull."""
-    found = measures(arguments.data / "freesurfer/OAS1_0001_MR1/mri/orig.mgz")
+@lru_cache(1)
+def head(name):
+    """A whole head, upright, with its labels and the inside of its skull."""
+    found = measures(arguments.data / "freesurfer" / HEADS[name])
     brain = found[BRAIN]
-    labels, within = (np.pad(brain[name], 12) for name in ("labels", "intracranial"))
+    labels, within = (np.pad(brain[key], 12) for key in ("labels", "intracranial"))
     upright = Volume.from_arrays(brain, "labels").grid.window(np.full(3, -12), np.zeros(3, int))
     grid = Grid(labels.shape, brain["upright_to_world"] @ upright.voxel_to_world)
     # Its own noise would be a texture that both visits share, as no real pair does.
@@ -69,39 +72,50 @@ def head():
     return image, labels, within, upright.voxel_to_world
 
 
-def shrunk(kind, loss):
-    """The head's image, the offsets at which to read it, and the true change."""
-    image, labels, within, _ = head()
-    tissues = TISSUE_OF[labels]
-    fluid, grey = (np.median(image[tissues == each]) for each in (Tissue.FLUID, Tissue.CORTEX))
-    region, dark = np.isin(labels, HIPPOCAMPI), image < (fluid + grey) / 2
+def fluid_and_grey(image, labels):
+    return [np.median(image[TISSUE_OF[labels] == each]) for each in (Tissue.FLUID, Tissue.CORTEX)]
+
+
+@lru_cache(1)
+def receding(name):
+    image, labels, within, _ = head(name)
+    brain = TISSUE_OF[labels] > Tissue.FLUID
+    return visits.Receding(image, brain, within, *fluid_and_grey(image, labels))
+
+
+def shrunk(name, kind, loss):
+    """A head's image and labels, the offsets at which to read them, and the true change."""
+    image, labels, within, _ = head(name)
+    region, dark = np.isin(labels, HIPPOCAMPI), image < np.mean(fluid_and_grey(image, labels))
     if kind == "smooth":
         offsets = visits.smooth_shrinkage(region, loss)
     elif kind == "confined":
         room = ndimage.binary_dilation(region, iterations=5) & dark & ~region
         offsets = visits.confined_shrinkage(region, loss, room)
     elif kind == "general":
-        region = (tissues > Tissue.FLUID) & ~dark
+        region = (TISSUE_OF[labels] > Tissue.FLUID) & ~dark
         offsets = visits.confined_shrinkage(region, loss, within & dark, within)
+    elif kind == "fluid":
+        region = np.isin(labels, VENTRICLES)
+        offsets = visits.confined_shrinkage(region, loss, within=within)
     elif kind == "receding":
-        region = (tissues > Tissue.FLUID) & ~dark
-        return visits.receded(image, region, loss, fluid, grey), 0, 100 * np.log1p(-loss)
+        return *receding(name).scan(labels, loss), 0, 100 * np.log1p(-loss)
     else:
-        return image, 0, 0
-    return image, offsets, visits.true_change(region, offsets)
+        return image, labels, 0, 0
+    return image, labels, offsets, visits.true_change(region, offsets)
 
 
-def simulated(kind, size):
+def simulated(name, kind, size):
     """A visit's arrays and its true change. For no change, `size` only sets the seed."""
     image, labels, truth = (
-        folder / f"{kind}{size}{ending}" for ending in ("_T1w.nii", "_dseg.nii", ".json")
+        folder / f"{name}_{kind}{size}{ending}" for ending in ("_T1w.nii", "_dseg.nii", ".json")
     )
     if not truth.exists():
-        source, offsets, change = shrunk(kind, size / 100)
+        *source, offsets, change = shrunk(name, kind, size / 100)
         seed = [size, *kind.encode()]
-        made = visits.rescan(source, head()[1], seed, offsets, **SCANNERS.get(kind, {}))
+        made = visits.rescan(*source, seed, offsets, **SCANNERS.get(kind, {}))
         for data, path in zip(made, (image, labels), strict=True):
-            nib.save(nib.Nifti1Image(data, head()[3]), path)
+            nib.save(nib.Nifti1Image(data, head(name)[3]), path)
         truth.write_text(json.dumps(change))
     return kept(measures(image, labels)), json.loads(truth.read_text())
 
@@ -112,6 +126,23 @@ def kept(found):
 
 def percent(*pairs):
     return rates_from_pairs(pairs, np.arange(len(pairs) + 1)).rates["percent"]
+
+
+def darkened(brains, pairs, both):
+    """The ventricles' change in %, from the sum of intensities around them, with no warp."""
+    first, second = map(brains.get, both)
+    to_second = pairs[both]["earlier_to_later"] @ first["voxel_to_world"]
+    to_second = np.linalg.inv(second["voxel_to_world"]) @ to_second
+    one = first["image"].astype(float)
+    other = ndimage.affine_transform(second["image"], to_second, 0, one.shape, float)
+    ventricles = np.isin(first["labels"], VENTRICLES)
+    near = ndimage.binary_dilation(ventricles, iterations=2)
+    around = ndimage.binary_dilation(near, iterations=3) & ~near
+    around &= TISSUE_OF[first["labels"]] > Tissue.FLUID
+    levels = [ndimage.gaussian_filter(image * around, 6)[near] for image in (one, other)]
+    contrast = one[around].mean() - np.percentile(one[ventricles], 10)
+    gained = (one[near] - other[near] * levels[0] / levels[1]).sum() / contrast
+    return round(float(100 * (gained / ventricles.sum() + np.linalg.slogdet(to_second)[1])), 2)
 
 
 def rescans():
@@ -132,6 +163,10 @@ def rescans():
         print(
             name, direct[name].round(2).tolist(), "subtracted", subtracted[name].round(2).tolist()
         )
+    sizes = [100 * np.linalg.slogdet(pairs[both]["earlier_to_later"])[1] for both in RESCANS]
+    rest = (direct["Brain"] - sizes).round(2).tolist()
+    print(f"Brain, as a change of scale {np.round(sizes, 2).tolist()} and the rest {rest}")
+    print("Ventricles, by brightness alone", [darkened(brains, pairs, both) for both in RESCANS])
     print("MeanThickness", direct["MeanThickness"].round(2).tolist())
     print(f"beyond their intervals: {pd.concat(rates)['exceeds_noise'].mean():.1%} of all measures")
     error, plain = direct.abs().median(), subtracted.abs().median()
@@ -143,22 +178,57 @@ def rescans():
 
 
 def known_losses():
-    baselines = [simulated("none", seed)[0] for seed in range(2)]
-    for kind, (measure, sizes) in KINDS.items():
-        found = []
-        for number, size in enumerate(sizes):
-            later, truth = simulated(kind, size)
-            found.append((truth, percent(compare_visits(baselines[number % 2], later))[measure]))
-        slope, intercept = np.polyfit(*np.transpose(found), 1)
-        print(f"{kind} loss of {measure}, true and measured: {np.round(found, 2).tolist()}")
-        targets.at_most(f"slope {slope:.3f}, from 1", abs(slope - 1), 0.1)
-        targets.at_most("intercept, %", abs(intercept), 0.2)
+    for name, (kind, measure) in product(HEADS, KINDS.items()):
+        starts = [(kind, 0)] if kind == "receding" else [("none", 0), ("none", 1)]
+        baselines, found = [simulated(name, *start)[0] for start in starts], []
+        for baseline, size in zip(cycle(baselines), LOSSES):
+            later, truth = simulated(name, kind, size)
+            found.append((truth, percent(compare_visits(baseline, later))[measure]))
+        print(f"{name}, {kind} loss of {measure}, true and measured: {np.round(found, 2).tolist()}")
+        check_line(found)
+
+
+def boxed_visit(image, labels, seed, offsets=0):
+    brain = visits.as_brain(*visits.rescan(image, labels, seed, offsets))
+    return visit_arrays(brain)
+
+
+def repeated_losses():
+    """Noise moves the hippocampi's intercept by 0.3% in four pairs, so this has many, in a box."""
+    for name in HEADS:
+        image, labels, within, _ = head(name)
+        start, stop = bounds(np.isin(labels, HIPPOCAMPI))
+        box = tuple(map(slice, start - 14, stop + 14))
+        lobes = (image * within)[box] * 180 / np.median(image[labels == 2]), labels[box]
+        baselines = [boxed_visit(*lobes, draw) for draw in range(DRAWS)]
+        for kind in ("smooth", "confined"):
+            found = []
+            for size in LOSSES:
+                *_, offsets, truth = shrunk(name, kind, size / 100)
+                for draw, baseline in enumerate(baselines):
+                    later = boxed_visit(*lobes, [draw, size, *kind.encode()], offsets[:, *box])
+                    found.append((truth, percent(compare_visits(baseline, later))["Hippocampi"]))
+            print(f"{name}, {kind} loss of Hippocampi, in {len(found)} pairs")
+            check_line(found)
+
+
+def check_line(found):
+    slope, intercept = np.polyfit(*np.transpose(found), 1)
+    targets.at_most(f"slope {slope:.3f}, from 1", abs(slope - 1), 0.1)
+    targets.at_most(f"intercept {intercept:.2f}%, from 0", abs(intercept), 0.2)
+
+
+def no_loss():
+    baseline = simulated("oasis", "none", 0)[0]
     for kind in ("none", *SCANNERS):
-        pair = compare_visits(baselines[0], simulated(kind, 1)[0])
+        pair = compare_visits(baseline, simulated("oasis", kind, 1)[0])
         change = rates_from_pairs([pair], [0, 1])
         shown = change.rates["percent"][:4].round(2).to_dict()
         print(f"no loss, {kind}: {shown}; skull {100 * pair['scale']:.2f}%", *change.notes)
-    a, b, c = baselines[0], simulated("general", 4)[0], simulated("confined", 7)[0]
+
+
+def third_visit():
+    a, b, c = (simulated("oasis", *v)[0] for v in (("none", 0), ("general", 4), ("confined", 7)))
     gaps = percent(compare_visits(a, b), compare_visits(b, c)) - percent(compare_visits(a, c))
     for name in ("Brain", "Hippocampi"):
         targets.at_most(f"A to B to C, less A to C, {name}, %", abs(gaps[name]), 0.3)
@@ -190,7 +260,7 @@ def oasis():
 def speed():
     """The vault counts, as a single scan does not need it."""
     names = [(kind, size) for kind in ("smooth", "confined") for size in LOSSES]
-    files = [folder / f"{k}{n}_{{}}.nii" for k, n in (("none", 0), ("none", 1), *names)]
+    files = [folder / f"oasis_{k}{n}_{{}}.nii" for k, n in (("none", 0), ("none", 1), *names)]
 
     def visit(file):
         found = measures(*(file.with_name(file.name.format(end)) for end in ("T1w", "dseg")))
@@ -209,6 +279,6 @@ def speed():
     targets.at_most("ten visits over two", seconds[10] / seconds[2], 9 * 1.1)
 
 
-for part in (rescans, known_losses, oasis, speed):
+for part in (rescans, known_losses, repeated_losses, no_loss, third_visit, oasis, speed):
     part()
 targets.finish()

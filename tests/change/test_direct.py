@@ -25,10 +25,8 @@ def lobes():
 
 
 def visit(image, labels, seed, offsets=0, noise=0.015, **scanner):
-    image, labels = visits.rescan(image, labels, seed, offsets, noise, **scanner)
-    brain = {"image": image.clip(0, 255).round().astype(np.uint8), "labels": labels}
-    within = ndimage.binary_erosion(image > 0)
-    return visit_arrays(brain | {"voxel_to_world": np.eye(4), "intracranial": within})
+    scan = visits.rescan(image, labels, seed, offsets, noise, **scanner)
+    return visit_arrays(visits.as_brain(*scan))
 
 
 def percent(*scans):
@@ -63,7 +61,22 @@ def test_a_loss_confined_to_the_hippocampi(lobes, baseline):
     region = np.isin(lobes[1], HIPPOCAMPI)
     offsets = visits.confined_shrinkage(region, 0.08)
     found = percent(baseline, visit(*lobes, 2, offsets))["Hippocampi"]
+    assert found == pytest.approx(visits.true_change(region, offsets), rel=0.1)
+
+
+def test_a_loss_into_the_fluid_beside_the_hippocampi_in_scans_without_noise(lobes):
+    image, labels = lobes
+    region = np.isin(labels, HIPPOCAMPI)
+    room = ndimage.binary_dilation(region, iterations=5) & (image > 0) & (image < 98) & ~region
+    offsets = visits.confined_shrinkage(region, 0.08, room)
+    found = percent(visit(*lobes, 0, noise=0), visit(*lobes, 0, offsets, noise=0))["Hippocampi"]
     assert found == pytest.approx(visits.true_change(region, offsets), rel=0.15)
+
+
+def test_a_brain_that_was_cut_closer_at_one_visit_has_not_shrunk(lobes, baseline):
+    image, labels = lobes
+    kept = ndimage.binary_erosion(image > 0, iterations=2)
+    assert abs(percent(baseline, visit(image * kept, labels * kept, 6))["Brain"]) < 0.3
 
 
 def test_swapping_two_visits_reverses_every_change(baseline, shrunk):

@@ -1,7 +1,7 @@
 """Simulated visits with a known loss of tissue. They use SciPy alone, and none of our warps."""
 
 import numpy as np
-from scipy import fft, ndimage
+from scipy import fft, ndimage, optimize
 from scipy.spatial.transform import Rotation
 
 
@@ -54,12 +54,46 @@ def true_change(region, offsets):
     return 100 * np.log(np.mean(1 / np.linalg.det(np.eye(3) + np.moveaxis(slopes, -1, 0))))
 
 
-def receded(image, region, loss, fluid, grey):
-    """The image after fluid replaces this share of `region`, at its surface. Nothing moves."""
-    share = np.clip((image - fluid) / (grey - fluid), 0, 1)
-    surface = ndimage.binary_dilation(region) & (image > 0)
-    surface = surface * (share - ndimage.minimum_filter(share, 3)) * (share < 0.9)
-    return image - surface * (loss * region.sum() / surface.sum()) * (grey - fluid)
+class Receding:
+    """A head as an object with sharp edges, on voxels of 0.5 mm, whose surface can recede.
+
+    A warp of a scan stretches its blur too. Here the object changes and is then blurred,
+    as in a scanner, and nothing moves. `within` is the inside of the skull.
+    """
+
+    def __init__(self, image, region, within, fluid, grey):
+        inner = ndimage.binary_erosion(within, iterations=2)
+        crisp = image + (image - ndimage.gaussian_filter(image, 1)) * inner
+        # Above the midpoint, so that sulci too narrow to get that dark stay open.
+        level = _finer(crisp, 2) - np.float32(fluid + 0.58 * (grey - fluid))
+        self._depth = level / (np.sqrt(sum(slope**2 for slope in np.gradient(level))) + 1e-3)
+        self._solid = np.maximum(_finer(image, 1), np.float32(0.95 * grey))
+        self._region = ndimage.binary_dilation(_finer(region, 0))
+        self._surface = self._region & ndimage.binary_dilation(self._depth < 0.5, iterations=2)
+        self._image, self._within, self._fluid = image, within, np.float32(fluid)
+
+    def scan(self, labels, loss):
+        """The 1 mm image and labels after fluid replaces this share of the region."""
+        depth, before = self._depth[self._surface], _filled(self._depth)
+        left = _filled(depth).sum(dtype=float) - loss * before[self._region].sum(dtype=float)
+        worn = optimize.brentq(lambda by: _filled(depth - by).sum(dtype=float) - left, -1, 9)
+        filled = _filled(self._depth - np.float32(worn) * self._surface)
+        seen = ndimage.gaussian_filter(self._fluid + filled * (self._solid - self._fluid), 1.1)
+        gone = (_coarser(before) >= 0.5) & (_coarser(filled) < 0.5)
+        return np.where(self._within, _coarser(seen), self._image), labels * ~gone
+
+
+def _finer(values, order):
+    return ndimage.zoom(values, 2, order=order, grid_mode=True, mode="nearest")
+
+
+def _coarser(values):
+    z, y, x = np.array(values.shape) // 2
+    return values.reshape(z, 2, y, 2, x, 2).mean((1, 3, 5))
+
+
+def _filled(depth):
+    return np.clip(depth + 0.5, 0, 1)
 
 
 def rescan(image, labels, seed, offsets=0, noise=0.03, scale=1, blur_mm=0, degrees=4):
@@ -89,3 +123,9 @@ def rescan(image, labels, seed, offsets=0, noise=0.03, scale=1, blur_mm=0, degre
     real, imaginary = sigma * random.standard_normal((2, *image.shape), np.float32)
     noisy = np.hypot(moved * shading + real, imaginary) * inside
     return noisy.astype(np.float32), ndimage.map_coordinates(labels, points, order=0)
+
+
+def as_brain(image, labels):
+    """A stripped rescan as the arrays of its `BRAIN` measure."""
+    brain = {"image": image.clip(0, 255).round().astype(np.uint8), "labels": labels}
+    return brain | {"voxel_to_world": np.eye(4), "intracranial": ndimage.binary_erosion(image > 0)}

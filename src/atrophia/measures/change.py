@@ -22,7 +22,7 @@ from atrophia.measures.vault import VAULT, WHITE_LEVEL
 from atrophia.volume import Volume
 
 #: Raise it whenever `compare_visits` changes its result: stored pairs go by it.
-VERSION = 1
+VERSION = 2
 #: The least correlation of fine detail that is one person's. Rescans have 0.99, and others 0.3.
 SAME_PERSON = 0.6
 _SMALLEST_MM3 = 100
@@ -79,6 +79,8 @@ def compare_visits(earlier: Arrays, later: Arrays) -> dict[str, np.ndarray]:
     similarity = level.similarity()
     found: dict[str, Any] = {"similarity": similarity, "same_person": similarity >= SAME_PERSON}
     if found["same_person"]:
+        space = space.moved(level.misalignment())
+        level = Level((first, second), masks, space, window, 2)
         shift = 2 * upsampled(level.improve(level.no_shift))
         level = Level((first, second), masks, space, window, 1)
         blur = level.match(shift).blur

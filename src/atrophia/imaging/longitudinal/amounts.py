@@ -1,8 +1,8 @@
 """How much each labelled region changed between two matched scans.
 
-The change has two parts. The deformation's divergence follows every boundary that moved. The
-boundary shift (Freeborough and Fox, 1997) adds what is left in the intensities at the edges of
-fluid, such as a sulcus that widened by less than a voxel.
+The change has two parts. The deformation's divergence within the label follows every boundary that
+moved. The boundary shift (Freeborough and Fox, 1997) adds what is left in the intensities at the
+edges of fluid, such as a sulcus that widened by less than a voxel.
 """
 
 from dataclasses import dataclass
@@ -45,29 +45,33 @@ def measure_amounts(
     image, shift = match.mean.data, upsampled(match.shift)
     spread = sum(np.gradient(shift[axis], axis=axis) for axis in range(3)) + np.float32(growth)
     tissue = window.tissue(image)
-    edge = match.compared & (image > window.low) & (image < window.high)
-    shifted = match.residual * edge / np.float32(window.high - window.low)
+    half = match.residual * match.compared / 2
+    shifted = window.tissue(image + half) - window.tissue(image - half)
     sums, cortex = np.zeros((2, LARGEST_LABEL + 1)), []
-    white, inside = np.zeros((2, *image.shape), np.float32)
+    white, solid, gained = np.zeros((3, *image.shape), np.float32)
     for scan, places in zip(labels, match.places, strict=True):
         found = _on_grid(scan, places, match)
         kinds = TISSUE_OF[found]
         white += kinds == Tissue.WHITE
         cortex.append(found[::2, ::2, ::2] * (kinds[::2, ::2, ::2] == Tissue.CORTEX))
-        for wanted, share, sign in (
-            (kinds > Tissue.FLUID, tissue, 1),
-            (kinds == Tissue.FLUID, 1 - tissue, -1),
+        for wanted, open_to, sign in (
+            (kinds > Tissue.FLUID, tissue > 0, 1),
+            (kinds == Tissue.FLUID, tissue < 1, -1),
         ):
-            voxels, numbers = _reached(found * wanted, share > 0)
-            volume = share.take(voxels)
+            voxels, numbers = _reached(found * wanted, open_to)
+            # Beyond a label, only the shift counts. The mixed voxels there swell with the fluid,
+            # and counting their divergence as tissue's would hide a fifth of every loss.
+            volume = wanted.take(voxels) * (tissue.take(voxels) if sign > 0 else 1)
             gain = volume * spread.take(voxels) + sign * shifted.take(voxels)
             sums += [np.bincount(numbers, v, LARGEST_LABEL + 1) / 2 for v in (volume, gain)]
-            inside.ravel()[voxels] += 0.5 * (sign > 0)
+            if sign > 0:
+                solid.ravel()[voxels] += volume / 2
+                gained.ravel()[voxels] += gain / 2
     along = _surface_strain(match.shift, shrink(match.mean.like(white), 2).data) + 2 / 3 * growth
     numbers = np.ravel(cortex)
     totals = np.bincount(numbers, np.tile(along.ravel(), 2), LARGEST_LABEL + 1)
     stretch = totals / np.maximum(np.bincount(numbers, None, LARGEST_LABEL + 1), 1)
-    maps = (shrink(match.mean.like(inside * v), 2) for v in (tissue, tissue * spread + shifted))
+    maps = (shrink(match.mean.like(values), 2) for values in (solid, gained))
     return Amounts(sums[0], sums[1], stretch, *maps)
 
 

@@ -12,20 +12,28 @@ from scipy import ndimage
 from atrophia.imaging.longitudinal import kernels
 from atrophia.imaging.longitudinal.halfway import Halfway
 from atrophia.imaging.longitudinal.intensity import Window, expected_difference, quietest_mean
-from atrophia.imaging.morphology import dilate
+from atrophia.imaging.morphology import dilate, erode
 from atrophia.imaging.sampling import lattice, linear, resample, shrink, transform
 from atrophia.volume import Grid, Volume, zoom
 
-#: For each voxel size in mm, the stiffness of each step, in squared white-matter intensities.
-_STIFFNESSES = {2: (0.3, 0.1, 0.1, 0.1), 1: (0.08,) * 5}
+#: For each voxel size in mm, the stiffness of each step, as a multiple of the scans' mean squared
+#: gradient. So a loss is followed as closely in a pale scan as in a crisp one.
+_STIFFNESSES = {2: (12, 4, 4, 4), 1: (2.4,) * 6}
+_LEAST_ENERGY = 0.01  # that of a soft 1 mm scan: in a blurrier one, looser steps would follow noise
+#: The channel of the normal equations that holds each product of two slopes.
+_SYMMETRIC = np.array([[0, 1, 2], [1, 3, 4], [2, 4, 5]])
+_AFFINE_STEPS = 3
 _SWEEPS = 12
 _LONGEST_STEP = 1.0  # voxels
 #: Smooth steps round the displacement off at the surface of a structure that shrinks alone, which
-#: hides a quarter of a hippocampus's loss. Unsharp masking of this width (in nodes) and strength
-#: restores it, and leaves a smooth change as it is. Both were chosen on simulations.
-_SHARPENING_SIGMA, _SHARPENING = 0.8, 2.2
+#: hides a sixth of a hippocampus's loss. Unsharp masking of this width (in nodes) and strength
+#: restores it, and leaves a broad loss as it is. Both were chosen on simulations.
+_SHARPENING_SIGMA, _SHARPENING = 1.4, 0.8
 _DETAIL_SIGMA = _GHOST_SIGMA = 2  # voxels
 _OUTLIER = 6  # times the usual squared residual
+#: The least that counts as usual, which is about what real rescans leave. In cleaner scans, an edge
+#: that truly moved would otherwise pass for a blotch.
+_LEAST_RESIDUAL = 0.012
 
 
 @dataclass(frozen=True)
@@ -80,18 +88,31 @@ class Level:
     def improve(self, shift: np.ndarray) -> np.ndarray:
         """The displacement after this level's Gauss–Newton steps."""
         for stiffness in self._stiffnesses:
-            match, step = self.match(shift), self.no_shift
-            equations = np.zeros((*self._free.shape, 9), np.float32)
-            detail = match.residual * self._compared
-            if self._finest:  # by now, what truly moved is nearly aligned
-                detail = _without_ghosts(
-                    detail, self._window.solid(match.mean.data, self._compared)
-                )
-            kernels.normal_equations(match.mean.data, detail, self._compared, equations)
+            equations, step = self._equations(shift, self._compared), self.no_shift
+            energy = equations[..., _SYMMETRIC.diagonal()].sum(dtype=float) / self._compared.sum()
+            weight = np.float32(stiffness * max(energy, _LEAST_ENERGY))
             for sweep in range(2 * _SWEEPS):
-                kernels.relax(equations, self._free, np.float32(stiffness), sweep % 2, step)
+                kernels.relax(equations, self._free, weight, sweep % 2, step)
             shift = shift + np.clip(step, -_LONGEST_STEP, _LONGEST_STEP)
         return shift
+
+    def misalignment(self) -> np.ndarray:
+        """The affine displacement in the halfway world, 4×4, that best aligns the scans' insides.
+
+        Their outlines are left out. Those are where they were stripped or cut, which is no anatomy.
+        """
+        inside = erode(self._compared, 1)
+        to_world = self._grid.voxel_to_world @ zoom(2, 0.5)
+        nodes = lattice(self._free.shape, to_world).reshape(3, -1)
+        nodes = np.vstack([nodes, np.ones_like(nodes[:1])]).astype(float)
+        found = np.zeros((3, 4))
+        for _ in range(_AFFINE_STEPS):
+            shift = (found @ nodes).astype(np.float32).reshape(self.no_shift.shape)
+            sums = self._equations(shift, inside).reshape(-1, 9).T
+            blocks = np.array([(nodes * channel) @ nodes.T for channel in sums[:6]])
+            normal = blocks[_SYMMETRIC].transpose(0, 2, 1, 3).reshape(12, 12)
+            found += np.linalg.lstsq(normal, (sums[6:] @ nodes.T).ravel())[0].reshape(3, 4)
+        return np.vstack([found * self._grid.spacing_mm[0], np.zeros(4)])
 
     def match(self, shift: np.ndarray) -> Match:
         (first, second), places = self._read(shift)
@@ -112,6 +133,15 @@ class Level:
         )
         return float(np.corrcoef(images[:, self._compared] - np.array(sums) / cover)[0, 1])
 
+    def _equations(self, shift: np.ndarray, used: np.ndarray) -> np.ndarray:
+        match = self.match(shift)
+        detail = match.residual * used
+        if self._finest:  # by now, what truly moved is nearly aligned
+            detail = _without_ghosts(detail, self._window.solid(match.mean.data, used))
+        equations = np.zeros((*self._free.shape, 9), np.float32)
+        kernels.normal_equations(match.mean.data, detail, used, equations)
+        return equations
+
     def _read(self, shift: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
         half = linear(shift / 2, self._points / 2 - 0.25, extend=True)
         moved = (self._points - half, self._points + half)
@@ -130,7 +160,7 @@ def _without_ghosts(residual: np.ndarray, solid: np.ndarray) -> np.ndarray:
     detail = residual - ndimage.gaussian_filter(residual * solid, _GHOST_SIGMA, truncate=2.5)
     energy = ndimage.uniform_filter(detail * detail, 3)
     sample = energy[::3, ::3, ::3][residual[::3, ::3, ::3] != 0]
-    usual = np.median(sample) if sample.size else 1
+    usual = max(np.median(sample) if sample.size else 1, _LEAST_RESIDUAL**2)
     return detail / (1 + energy / np.float32(_OUTLIER * usual))
 
 
@@ -148,5 +178,8 @@ def upsampled(shift: np.ndarray) -> np.ndarray:
 
 
 def sharpened(shift: np.ndarray) -> np.ndarray:
-    smooth = ndimage.gaussian_filter(shift, _SHARPENING_SIGMA, axes=(1, 2, 3))
-    return shift + _SHARPENING * (shift - smooth)
+    """With more of its finest detail. One pass would add a broad loss's curvature to it too."""
+    detail = shift
+    for _ in range(2):
+        detail = detail - ndimage.gaussian_filter(detail, _SHARPENING_SIGMA, axes=(1, 2, 3))
+    return shift + _SHARPENING * detail

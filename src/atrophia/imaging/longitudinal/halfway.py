@@ -30,6 +30,12 @@ class Halfway:
         """The log of the volume in the second scan of a unit volume in the first."""
         return float(np.linalg.slogdet(self.first_to_second)[1])
 
+    def moved(self, displacement: np.ndarray) -> "Halfway":
+        """With each scan moved by half of an affine displacement of the halfway world."""
+        first, second = self.to_scans
+        halves = first @ expm(-displacement / 2), second @ expm(displacement / 2)
+        return Halfway(self.grid, halves)
+
 
 def halfway_space(first: Volume, second: Volume, brains: tuple[Volume, Volume]) -> Halfway:
     """Align two roughly upright brains each way, and split the mean transform in two.
