@@ -16,8 +16,6 @@ from atrophia.volume import Grid, Volume
 _SHADING_SIGMA_MM = 5
 _SHADING_GRID_MM = 4
 _EDGE_VOXELS = 1.8
-#: Sharpness is fitted this far from fluid. Nearer, a cortex that thinned would pass for sharper.
-_DEEP_MM = 4
 _RIDGE = 1e-6
 _EDGE_WEIGHT = 0.25  # in the shading's fit: enough for folds too fine to have pure voxels
 _WHITE = 0.85  # brighter voxels are mostly white matter
@@ -72,7 +70,7 @@ def expected_difference(
     """
     image, spacing_mm = mean.data, mean.grid.spacing_mm[0]
     tissue, fluid = compared & (image > window.high), compared & (image < window.low)
-    pure = erode(tissue, max(_EDGE_VOXELS, _DEEP_MM / spacing_mm)) | erode(fluid, _EDGE_VOXELS)
+    pure = erode(tissue, _EDGE_VOXELS) | erode(fluid, _EDGE_VOXELS)
     terms = [_curvature(image, axis) for axis in range(3)]
     terms += [np.ones_like(image), np.maximum(np.float32(window.high) - image, 0)]
 
