@@ -24,3 +24,10 @@ def test_each_cluster_gets_one_exemplar(count):
 
 def test_clusters_that_do_not_exist_are_not_invented():
     assert len(exemplars(np.ones((12, 12)), 3)) == 1
+
+
+def test_a_count_that_clustering_jumps_over_is_still_reached():
+    """Twelve equally distant groups of three become clusters at one and the same preference."""
+    points = np.column_stack([10 * np.eye(12).repeat(3, axis=0), np.tile([-1, 0, 1], 12)])
+    chosen = exemplars(-cdist(points, points), 7)
+    assert len(set(chosen // 3)) == len(chosen) == 7

@@ -20,7 +20,8 @@ def mutual_information(images: np.ndarray) -> np.ndarray:
 def exemplars(similarity: np.ndarray, count: int) -> np.ndarray:
     """The exemplars of affinity propagation, its preference bisected until `count` remain.
 
-    The number of clusters can jump over `count`. Then this gives the most that are fewer.
+    The number of clusters can jump over `count`. Then the most that are fewer are joined by those who
+    raise everyone's similarity to their exemplar most, for as long as anyone does.
     """
     from sklearn.cluster import affinity_propagation
     from sklearn.exceptions import ConvergenceWarning
@@ -47,7 +48,13 @@ def exemplars(similarity: np.ndarray, count: int) -> np.ndarray:
             best = np.asarray(found)
         if len(best) == count:
             break
-        shallow, deep = (depth, deep) if converged and len(found) > count else (shallow, depth)
+        shallow, deep = (depth, deep) if len(found) > count else (shallow, depth)
+    np.fill_diagonal(scaled, 0)
+    while len(best) < count:
+        gains = (scaled - scaled[:, best].max(axis=1, keepdims=True)).clip(0).sum(axis=0)
+        if not gains.any():
+            break
+        best = np.sort(np.append(best, gains.argmax()))
     return best
 
 
