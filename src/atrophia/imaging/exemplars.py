@@ -20,8 +20,8 @@ def mutual_information(images: np.ndarray) -> np.ndarray:
 def exemplars(similarity: np.ndarray, count: int) -> np.ndarray:
     """The exemplars of affinity propagation, its preference bisected until `count` remain.
 
-    The number of clusters can jump over `count`. Then the most that are fewer are joined by those who
-    raise everyone's similarity to their exemplar most, for as long as anyone does.
+    The number of clusters can jump over `count`. Then the most that are fewer are joined by those
+    who raise everyone's similarity to their exemplar most, for as long as anyone does.
     """
     from sklearn.cluster import affinity_propagation
     from sklearn.exceptions import ConvergenceWarning
