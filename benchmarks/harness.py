@@ -1,6 +1,7 @@
 """What the benchmarks share. Import it first: it sets the threads before any library loads."""
 
 import argparse
+import compileall
 import json
 import os
 import platform
@@ -14,7 +15,8 @@ from tempfile import mkdtemp
 
 import psutil
 
-sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
+RELEASE, ROOT = "e1db094", Path(__file__).parents[1]
+sys.path.append(str(ROOT / "tests/support"))
 THREAD_VARIABLES = (
     "NUMBA_NUM_THREADS",
     "OMP_NUM_THREADS",
@@ -80,6 +82,18 @@ def oasis_tables(data, out):
     tables = data / "oasis1-tables"
     options = "--table", tables / "thickness.csv", "--labels", tables / "labels.csv"
     return tables / "volumes.csv", out, *options, "--target", "diagnosis"
+
+
+def both_releases(out):
+    """The source folders of release 0.2.0, from this repository's history, and of this code."""
+    archive, earlier = out / "release.tar", out / "release"
+    if not earlier.exists():
+        subprocess.run(["git", "archive", "-o", archive, RELEASE, "src"], cwd=ROOT, check=True)
+        earlier.mkdir()
+        subprocess.run(["tar", "-xf", archive, "-C", earlier], check=True)
+    for code in (earlier, ROOT):
+        compileall.compile_dir(code / "src", quiet=1)  # as pip does
+    return earlier / "src", ROOT / "src"
 
 
 def atrophia_command(*words):
