@@ -15,15 +15,15 @@ SCANS = (
 
 def run(tool, path, threads):
     """The classes, the seconds, and the process's peak memory in GB."""
-    from atrophia.imaging.network.mindsnap import classify, classify_head, parse_weights
+    from atrophia.imaging.network.mindsnap import classify_head, parse_weights, within_box
     from atrophia.io.images import read_volume
     from atrophia.io.weights import load_weights
     from atrophia.measures.labelling import conformed, pose_of
 
     network, scan = parse_weights(load_weights()), read_volume(path)
-    image = conformed(scan, pose_of(scan)).data
+    image = within_box(conformed(scan, pose_of(scan)).data)
     if tool == "atrophia":
-        classify(network, image[:4, :4])  # compiles
+        classify_head(network, image)  # compiles
         classes, seconds = timed(classify_head, network, image)
     else:
         import onnxruntime

@@ -9,7 +9,14 @@ import sys
 import numpy as np
 
 from atrophia.imaging.network.activations import whole_box
-from atrophia.imaging.network.mindsnap import BOXES, SHAPE, SURROUND_FILE, parse_weights, run_layers
+from atrophia.imaging.network.mindsnap import (
+    BOXES,
+    SHAPE,
+    SURROUND_FILE,
+    parse_weights,
+    run_layers,
+    within_box,
+)
 from atrophia.io.images import read_volume
 from atrophia.io.weights import load_weights
 from atrophia.measures.labelling import conformed, pose_of
@@ -25,5 +32,5 @@ def surround(network, image):
 
 network = parse_weights(load_weights())
 scans = map(read_volume, sys.argv[1:])
-found = [surround(network, conformed(scan, pose_of(scan)).data) for scan in scans]
+found = [surround(network, within_box(conformed(scan, pose_of(scan)).data)) for scan in scans]
 np.save(SURROUND_FILE, np.mean(found, axis=0, dtype=np.float32))

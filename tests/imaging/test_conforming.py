@@ -5,6 +5,7 @@ import pytest
 from spoiling import shaded
 
 from atrophia.anatomy import TISSUE_OF, Tissue
+from atrophia.imaging.conforming import usual_shading
 from atrophia.imaging.morphology import dilate
 from atrophia.imaging.sampling import majority, resample
 from atrophia.measures.labelling import conformed, pose_of
@@ -36,11 +37,12 @@ def test_the_template_fits_the_brain_and_not_a_bright_scalp(head):
     np.testing.assert_allclose(scales, 0.85, atol=0.04)
 
 
-def test_white_matter_is_brought_to_one_under_any_shading(head):
+def test_white_matter_is_lit_as_usual_under_any_shading(head):
     scan, pose, clean = head
     image, tissues = conformed(shaded(scan.like(900 * scan.data)), pose), brain_of(clean)
-    assert np.median(image.data[tissues == Tissue.WHITE]) == pytest.approx(1, abs=0.04)
-    assert np.abs(image.data - clean.data)[tissues > 0].mean() < 0.01
+    even = image.data / usual_shading()
+    assert np.median(even[tissues == Tissue.WHITE]) == pytest.approx(1, abs=0.04)
+    assert np.abs(even - clean.data / usual_shading())[tissues > 0].mean() < 0.01
 
 
 def test_noisy_air_is_darkened_and_the_brain_is_not(head):
@@ -50,3 +52,12 @@ def test_noisy_air_is_darkened_and_the_brain_is_not(head):
     image = conformed(scan.like(np.where(air, noise, scan.data)), pose)
     assert image.data[clean.data == 0].mean() < 0.02
     assert np.abs(image.data - clean.data)[brain_of(clean) > 0].max() < 0.02
+
+
+def test_a_long_neck_changes_nothing(head):
+    scan, pose, clean = head
+    longer = Volume(
+        np.pad(scan.data, [(0, 0), (0, 0), (60, 0)]), scan.voxel_to_world @ zoom(1, [0, 0, -60])
+    )
+    longer.data[70:150, 70:150, :55] = 0.7
+    assert np.mean(np.abs(conformed(longer, pose).data - clean.data) > 1e-3) < 1e-4

@@ -12,6 +12,7 @@ from atrophia.imaging.network.mindsnap import (
     classify,
     parse_weights,
 )
+from atrophia.imaging.network.surround import Surround
 from atrophia.io.weights import SIZE
 
 
@@ -31,9 +32,9 @@ def convolve(x, kernel, d):
 
 def values_of(volume):
     """[z, y, x, channel] within its box."""
-    planes = volume.planes[volume.slots].swapaxes(2, 4)
+    planes = volume.planes[volume.slots[slice(*volume.box[0])]].swapaxes(2, 4)
     values = planes.reshape(*planes.shape[:2], -1, planes.shape[-1])
-    return values[tuple(slice(*span) for span in volume.box)]
+    return values[:, *(slice(*span) for span in (volume.box - volume.extent[:, :1])[1:])]
 
 
 @pytest.mark.parametrize("dilation", sorted(set(DILATIONS)))
@@ -59,6 +60,36 @@ def test_layers_in_shrinking_boxes_match_the_middle_of_whole_ones(dilation):
     expected = convolve(convolve(x, kernel, dilation), kernel, dilation)[9:26, 8:27, 64:128]
     np.testing.assert_allclose(values_of(volume), expected, atol=4e-3)  # half precision
     np.testing.assert_allclose(sums[1], (expected**2).sum(axis=(0, 1, 2)), rtol=1e-4)
+
+
+@pytest.mark.parametrize("dilation", [1, 5, 19])
+def test_outside_its_box_a_layer_reads_the_surround(dilation):
+    random = np.random.default_rng(dilation)
+    x, kernel = random.normal(size=(36, 32, 128, 6)), random.normal(size=(3, 3, 3, 6, 6)) / 10
+    coarse, affine = random.normal(size=(9, 8, 32, 6)), random.normal(size=(2, 6))
+    box = np.array([(4, 31), (8, 27), (32, 96)])
+    inside = tuple(slice(*span) for span in box)
+    volume, rows = Activations.of(x, 6, np.float32, box), coarse.swapaxes(2, 3).astype("f4", "C")
+    convolve_in_place(volume, kernel, dilation, affine, box, rows)
+    whole = coarse.repeat(4, 0).repeat(4, 1).repeat(4, 2)
+    whole[inside] = x[inside]
+    expected = convolve(gelu(whole * affine[0] + affine[1]), kernel, dilation)[inside]
+    np.testing.assert_allclose(values_of(volume), expected, atol=5e-4)
+
+
+def test_the_surround_is_a_coarse_layer_outside_the_box_and_the_exact_one_inside():
+    random = np.random.default_rng(0)
+    x, kernel = random.normal(size=(16, 12, 256, 24)), random.normal(size=(3, 3, 3, 24, 24)) / 25
+    box, affine = np.array([(4, 12), (4, 12), (32, 224)]), random.normal(size=(2, 24))
+    volume, surround = Activations.of(x, 24, np.float32, box), Surround(x.shape[:3], np.float32)
+    sums = surround.follow(volume, kernel, 5, affine)
+    expected = convolve(gelu(np.zeros((4, 3, 64, 24)) + affine[1]), kernel, 1)
+    outside = np.ones(expected.shape[:3], bool)
+    outside[1:3, 1:3, 8:56] = False
+    expected[~outside] = x[2::4, 2::4, 2::4][~outside]
+    np.testing.assert_allclose(surround.rows.swapaxes(2, 3), expected, atol=5e-4)
+    moments = [64 * (expected[outside] ** power).sum(axis=0) for power in (1, 2)]
+    np.testing.assert_allclose(sums, moments, rtol=1e-3, atol=1)
 
 
 def test_the_network_matches_a_plain_one_in_float64():

@@ -58,10 +58,14 @@ def _grey_shares(
     if not (inside.any() and around.size and fluid < grey < (white := np.percentile(around, 75))):
         return mask
     image = _denoised(image, inside)
-    # Against other grey matter the image shows no boundary, so there the label's stands.
-    reach = mask | (dilate(mask, 1) & ~dilate(among(tissues, GREY) & ~mask, 1))
-    shares = reach * np.interp((grey - image) / (grey - fluid), _GREY_ENDS, (1, 0))
-    shares *= np.maximum(np.interp((image - grey) / (white - grey), _GREY_ENDS, (1, 0)), inside)
+    shares = np.interp((grey - image) / (grey - fluid), _GREY_ENDS, (1, 0))
+    if number in PAIRS["Amygdala"]:
+        # It is pale and fades into white matter, where a threshold would add more noise than truth.
+        shares *= mask
+    else:
+        # Against other grey matter the image shows no boundary, so there the label's stands.
+        shares *= mask | (dilate(mask, 1) & ~dilate(among(tissues, GREY) & ~mask, 1))
+        shares *= np.maximum(np.interp((image - grey) / (white - grey), _GREY_ENDS, (1, 0)), inside)
     return np.minimum(shares, np.interp(ndimage.gaussian_filter(shares, 1), _FRINGE, (0, 1)))
 
 

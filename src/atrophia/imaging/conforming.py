@@ -5,7 +5,7 @@ from scipy import ndimage
 
 from atrophia.imaging.bias import fit_shading
 from atrophia.imaging.morphology import close, dilate, erode
-from atrophia.imaging.network.mindsnap import SHAPE
+from atrophia.imaging.network.mindsnap import HEAD_BOX, SHAPE
 from atrophia.imaging.sampling import cubic, lattice, linear, resample, shrink, stretch, transform
 from atrophia.imaging.threads import one_blas_thread
 from atrophia.volume import Grid, Volume, bounds, zoom
@@ -18,6 +18,12 @@ _BRAIN_MM = np.array([62.0, 78, 58])
 #: The makers clip at the 98th percentile, which in their scans is about this multiple of white
 #: matter. Fat and the field of view move that percentile; they do not move white matter.
 _CEILING = 1.2
+#: What the network is shown: no more neck than a short scan has, so that all are alike.
+_FIELD = np.array([(0, SHAPE[0]), (0, 204), HEAD_BOX[2]])
+#: The network learned on uncorrected scans, which at 3 T are brightest in the middle of the head,
+#: and it places a faint hippocampus better in that light. These are its centre and radii in voxels,
+#: and by how much the logarithm of intensity has fallen at those radii and at most.
+_BRIGHTEST, _RADII, _FALL, _MOST_FALL = (128, 125, 128), (78, 70, 62), 0.3, 0.39
 _AIR = 0.025  # of white matter
 _NOISY_AIR = 0.2
 _SMALLEST_HEAD_MM3 = 2.3e6
@@ -26,7 +32,7 @@ _LAYER_MM = 7
 
 @one_blas_thread
 def conform(scan: Volume, upright_to_world: np.ndarray, white_matter: np.ndarray) -> Volume:
-    """An upright head, 256³ at 1 mm, evenly lit, with white matter at 1 and the brightest clipped.
+    """An upright head, 256³ at 1 mm, with white matter at `usual_shading()` and fat clipped.
 
     `white_matter` holds points [3, n] of the scan's world, of which most lie in white matter.
     """
@@ -35,8 +41,9 @@ def conform(scan: Volume, upright_to_world: np.ndarray, white_matter: np.ndarray
     brain, air = _brain_and_air(scan, upright_to_world)
     noisy = air.size and np.median(air) - darkest > _NOISY_AIR * (np.median(brain) - darkest)
     scan = scan.like(scan.data - np.float32(darkest if noisy else floor))
-    image = resample(scan, Grid(SHAPE, upright_to_world @ _VOXEL_TO_UPRIGHT), cubic)
-    data = image.data
+    grid, data = Grid(SHAPE, upright_to_world @ _VOXEL_TO_UPRIGHT), np.zeros(SHAPE, np.float32)
+    field = tuple(slice(*span) for span in _FIELD)
+    data[field] = resample(scan, grid.window(*_FIELD.T), cubic).data
     data *= _gain(data, transform(np.linalg.inv(upright_to_world), white_matter))
     if noisy:
         _clear_noise(data)
@@ -44,7 +51,20 @@ def conform(scan: Volume, upright_to_world: np.ndarray, white_matter: np.ndarray
     tissue = data > _AIR
     if 0 < np.count_nonzero(tissue) < _SMALLEST_HEAD_MM3:
         _add_scalp(data, tissue)
-    return image
+    data *= usual_shading()
+    return Volume(data, grid.voxel_to_world)
+
+
+def usual_shading() -> np.ndarray:
+    """The shading that every conformed head is given, in place of its scanner's."""
+    z, y, x = (
+        np.exp(-_FALL * ((axis - centre) / radius) ** 2).astype(np.float32)
+        for axis, centre, radius in zip(
+            np.indices(SHAPE, sparse=True), _BRIGHTEST, _RADII, strict=True
+        )
+    )
+    shading = z * y * x
+    return np.maximum(shading, np.float32(np.exp(-_MOST_FALL)), out=shading)
 
 
 def _brain_and_air(scan: Volume, upright_to_world: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -29,6 +29,8 @@ if _FEATURES is None:
 LANES = 16 if "+avx512f" in _FEATURES else 8 if "+avx2" in _FEATURES else 4
 #: The widest vector of which seven fit in the processor's registers.
 WIDE = 64 if LANES == 16 else 16
+#: As many as the widest register holds. On narrower ones, long chains of steps then overlap.
+GROUP = 16
 #: Whether the processor converts float16 itself. Without that, no uint16 array may be loaded.
 HAS_HALF = "+f16c" in _FEATURES or platform.machine().lower() in ("arm64", "aarch64")
 
@@ -106,7 +108,7 @@ def _filler(width: int) -> Any:
     return full
 
 
-full, full_wide = _filler(LANES), _filler(WIDE)
+full, full_group, full_wide = _filler(LANES), _filler(GROUP), _filler(WIDE)
 
 
 @intrinsic

@@ -93,6 +93,6 @@ def _is_aseg(numbers: np.ndarray) -> bool:
 POSE = Measure("pose", 2, _pose)
 #: `labels` as the network or the user gave them, and the SHA-256 of the network's `weights` (empty
 #: for the user's). It is kept apart so that nothing after it ever runs the network again.
-RAW_LABELS = Measure("raw_labels", 1, _raw_labels, (POSE,))
+RAW_LABELS = Measure("raw_labels", 2, _raw_labels, (POSE,))
 #: `labels` with FreeSurfer's numbers, on a grid of their own in the scan's world; and `weights`.
 LABELS = Measure("labels", 2, _labels, (RAW_LABELS,))

@@ -1,5 +1,6 @@
 """How the network's activations lie in memory."""
 
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Self
@@ -30,10 +31,20 @@ class Activations:
     planes: np.ndarray  # [slot, y, channel, phase, x // PHASES]
     slots: np.ndarray  # where in `planes` each z lies
     box: np.ndarray  # [3, 2]: the start and stop along z, y and x
+    extent: np.ndarray  # the box that `planes` has room for
 
     @classmethod
-    def of(cls, values: np.ndarray, channels: int, storage: type = STORAGE) -> Self:
-        """`values` [z, y, x, channel] as the first of `channels`."""
+    def of(
+        cls,
+        values: np.ndarray,
+        channels: int,
+        storage: type = STORAGE,
+        box: np.ndarray | None = None,
+    ) -> Self:
+        """`values` [z, y, x, channel] as the first of `channels`; only those in `box`, if given."""
+        box = whole_box(values.shape[:3]) if box is None else box
+        slots = np.arange(len(values)) - box[0, 0]
+        values = values[tuple(slice(*span) for span in box)]
         depth, height, width, filled = values.shape
         if width % ROW_MULTIPLE or width > LONGEST_ROW:
             raise ValueError(
@@ -49,7 +60,7 @@ class Activations:
         # Most of this is the system's first touch of the memory, which threads can share.
         with ThreadPoolExecutor(get_num_threads()) as pool:
             list(pool.map(fill, range(depth)))
-        return cls(planes, np.arange(depth), whole_box(values.shape[:3]))
+        return cls(planes, slots, box, box)
 
     @property
     def bits(self) -> np.ndarray:
@@ -57,5 +68,5 @@ class Activations:
         return self.planes.view(np.uint16) if self.planes.dtype == np.float16 else self.planes
 
 
-def whole_box(shape: tuple[int, ...]) -> np.ndarray:
+def whole_box(shape: Iterable[int]) -> np.ndarray:
     return np.array([(0, size) for size in shape])

@@ -23,7 +23,7 @@ def best_class(volume: Activations, affine: np.ndarray, head: np.ndarray) -> np.
     spare[-1] = -np.inf
     head = np.ascontiguousarray(np.hstack([head, spare]), np.float32)
     classes = np.empty(np.diff(volume.box)[:, 0], np.uint8)
-    slots, corner = volume.slots[slice(*volume.box[0])], volume.box[:, 0]
+    slots, corner = volume.slots[slice(*volume.box[0])], volume.box[:, 0] - volume.extent[:, 0]
     _classify(volume.bits, slots, corner, affine.astype(np.float32), head, classes)
     return classes
 

@@ -11,10 +11,12 @@ import numpy as np
 from numba import get_num_threads, njit, prange
 
 from atrophia.imaging.lanes import (
+    GROUP,
     LANES,
     WIDE,
     aligned_zeros,
     full,
+    full_group,
     full_wide,
     larger,
     load,
@@ -22,7 +24,7 @@ from atrophia.imaging.lanes import (
     smaller,
     store,
 )
-from atrophia.imaging.network.activations import LONGEST_ROW, PHASES, Activations
+from atrophia.imaging.network.activations import LONGEST_ROW, PHASES, Activations, whole_box
 
 # The working arrays have fixed sizes, so that the kernels' addresses are constants.
 #: Of a layer's input or output, at most.
@@ -41,13 +43,14 @@ def convolve_in_place(
     dilation: int,
     affine: np.ndarray | None,
     box: np.ndarray,
+    surround: np.ndarray | None = None,
 ) -> np.ndarray:
     """Replace `volume` by its zero-padded convolution, within `box`.
 
     Parameters
     ----------
     volume
-        Taken for zero outside its own box, which must hold the new one.
+        Its box must hold the new one. Outside it, it is taken for `surround`, or for zero.
     kernel
         [z, y, x, in, out], with a multiple of six outputs.
     dilation
@@ -55,6 +58,9 @@ def convolve_in_place(
     affine
         The input is GELU(affine[0] * volume + affine[1]), a channel at a time, or the volume
         itself where this is None.
+    surround
+        [z, y, channel, x], at every fourth voxel and stored like `volume.bits`. It stands in for
+        the volume outside its box.
 
     Returns
     -------
@@ -68,7 +74,11 @@ def convolve_in_place(
         "az,by,cx,zyxio->abcio", *[_FILTER_TRANSFORM] * 3, kernel, optimize=True
     )
     affine = np.zeros((0, inputs), np.float32) if affine is None else affine.astype(np.float32)
-    boxes = np.array([volume.box, box]) // [[1], [1], [PHASES]]
+    if surround is None:
+        surround, read = np.zeros((0, 0, 0, 0), volume.bits.dtype), volume.box
+    else:
+        read = whole_box(np.multiply(surround.shape, PHASES)[[0, 1, 3]])
+    boxes = np.array([read, box, volume.box, volume.extent]) // [[1], [1], [PHASES]]
     sizes = (6 * _PLAIN, _PHASED, _PHASED, 4 * _PLAIN, _BLOCK)
     scratch = [aligned_zeros(get_num_threads(), 6, size) for size in sizes]
     tiles = np.array(_tile_starts(box[1], dilation))
@@ -80,7 +90,7 @@ def convolve_in_place(
         sources = np.array([old[each] if low <= each < high else -1 for each in slab])
         targets = np.array([free.pop() for each in slab[1:5] if each < stop])
         _convolve_slab(
-            volume.bits, sources, targets, tiles, boxes, dilation, affine,
+            volume.bits, surround, np.array(slab), sources, targets, tiles, boxes, dilation, affine,
             filters.reshape(-1), *scratch, moments,
         )  # fmt: skip
         total += moments.sum(axis=(0, 3), dtype=np.float64)
@@ -159,26 +169,35 @@ def _load_six(array: np.ndarray, at: int, offsets: Any) -> Any:
 
 @njit(cache=True)
 def _read_row(
-    planes: np.ndarray, sources: np.ndarray, y: int, box: np.ndarray, affine: np.ndarray,
-    out: np.ndarray,
+    planes: np.ndarray, surround: np.ndarray, slab: np.ndarray, sources: np.ndarray, y: int,
+    boxes: np.ndarray, affine: np.ndarray, out: np.ndarray,
 ) -> None:  # fmt: skip
     """Row y of the slab's six planes, activated and transformed along z: [6, channel, x]."""
     _, height, channels, _, stride = planes.shape
-    first, count, activate = box[2, 0], box[2, 1] - box[2, 0], len(affine) > 0
-    inside = box[1, 0] <= y < box[1, 1]
+    read, held, corner = boxes[0], boxes[2], boxes[3, :, 0]
+    count, activate = read[2, 1] - read[2, 0], len(affine) > 0
+    inside, beside = held[1, 0] <= y < held[1, 1], 0 <= y < PHASES * surround.shape[1]
     for c in range(affine.shape[1]):
         scale, shift = (affine[0, c], affine[1, c]) if activate else (np.float32(1), np.float32(0))
         for k in range(6):
-            present = inside and sources[k] >= 0
+            to = k * _PLAIN + c * _LENGTH - read[2, 0]
+            start, stop = (held[2, 0], held[2, 1]) if inside and sources[k] >= 0 else (0, 0)
+            rough = beside and 0 <= slab[k] < PHASES * len(surround)
+            at = ((slab[k] // PHASES * surround.shape[1] + y // PHASES) * channels + c) * count
+            for j in range(read[2, 0], read[2, 1], LANES):
+                if j < start or j + LANES > stop:
+                    value = load(surround, at + j) if rough else full(0.0)
+                    if rough and activate:
+                        value = gelu(value * scale + shift)
+                    for phase in range(PHASES):
+                        store(out, to + phase * count + j, value)
             for phase in range(PHASES):
-                at = (((sources[k] * height + y) * channels + c) * PHASES + phase) * stride + first
-                for j in range(0, count, LANES):
-                    value = full(0.0)
-                    if present:
-                        value = load(planes, at + j)
-                        if activate:
-                            value = gelu(value * scale + shift)
-                    store(out, k * _PLAIN + c * _LENGTH + phase * count + j, value)
+                at = ((sources[k] * height + y - corner[1]) * channels + c) * PHASES + phase
+                for j in range(start, stop, GROUP):
+                    value = load_like(planes, at * stride + j - corner[2], full_group(0.0))
+                    if activate:
+                        value = gelu(value * scale + shift)
+                    store(out, to + phase * count + j, value)
         offsets = (0, _PLAIN, 2 * _PLAIN, 3 * _PLAIN, 4 * _PLAIN, 5 * _PLAIN)
         for x in range(c * _LENGTH, c * _LENGTH + PHASES * count, LANES):
             _spread(out, x, _PLAIN, _load_six(out, x, offsets))
@@ -283,7 +302,8 @@ def _write_tile(
         for b, y in enumerate(ys):
             for phase in range(PHASES):
                 at = b * _PLAIN + o * _LENGTH + phase * count - first
-                to = ((y * channels + o) * PHASES + phase) * stride
+                to = (((y - boxes[3, 1, 0]) * channels + o) * PHASES + phase) * stride
+                to -= boxes[3, 2, 0]
                 for j in range(boxes[1, 2, 0], boxes[1, 2, 1], LANES):
                     four = _collect(tile, at + j, 4 * _PLAIN)
                     for a in range(4):
@@ -296,10 +316,10 @@ def _write_tile(
 
 @njit(cache=True, parallel=True)
 def _convolve_slab(
-    planes: np.ndarray, sources: np.ndarray, targets: np.ndarray, tiles: np.ndarray,
-    boxes: np.ndarray, dilation: int, affine: np.ndarray, weights: np.ndarray, rings: np.ndarray,
-    rows: np.ndarray, products: np.ndarray, tile: np.ndarray, blocks: np.ndarray,
-    moments: np.ndarray,
+    planes: np.ndarray, surround: np.ndarray, slab: np.ndarray, sources: np.ndarray,
+    targets: np.ndarray, tiles: np.ndarray, boxes: np.ndarray, dilation: int, affine: np.ndarray,
+    weights: np.ndarray, rings: np.ndarray, rows: np.ndarray, products: np.ndarray,
+    tile: np.ndarray, blocks: np.ndarray, moments: np.ndarray,
 ) -> None:  # fmt: skip
     threads = len(rings)
     for t in prange(threads):
@@ -308,8 +328,8 @@ def _convolve_slab(
             y, oldest = tiles[i], 4 * i % 6
             follows = i > start and y == tiles[i - 1] + 4 * dilation
             for k in range(2 if follows else 0, 6):
-                row = rings[t, (oldest + k) % 6]
-                _read_row(planes, sources, y + (k - 1) * dilation, boxes[0], affine, row)
+                row, at = rings[t, (oldest + k) % 6], y + (k - 1) * dilation
+                _read_row(planes, surround, slab, sources, at, boxes, affine, row)
             ys = range(y, min(y + 4 * dilation, boxes[1, 1, 1]), dilation)
             _convolve_tile(
                 rings[t], oldest, (len(targets), len(ys)), boxes, dilation, weights,

@@ -22,17 +22,12 @@ LABELS = np.array([
     24, 16, 7, 46, 8, 47, 251, 252, 253, 254, 255,
 ], np.int16)  # fmt: skip
 SHAPE = (256, 256, 256)
-#: Where an upright, centred brain lies: along the anterior, inferior and left axes.
+#: Where an upright, centred head lies, down to the upper neck: along the anterior, inferior and
+#: left axes. Rows come in multiples of 64, and the other sides suit the dilations' tiles.
+HEAD_BOX = np.array([(28, 236), (20, 212), (32, 224)])
 _BRAIN_BOX = np.array([(36, 236), (36, 208), (48, 208)])
-_REACH = np.cumsum((0, *DILATIONS[:0:-1]))[::-1]  # of the layers after each
-#: The part of each layer that the brain's labels depend on. Rows come in multiples of 64.
-BOXES = [
-    np.array([
-        *np.clip(_BRAIN_BOX[:2] + np.array([-reach, reach]), 0, 256),
-        (32, 224) if reach <= 16 else (0, 256),
-    ])
-    for reach in _REACH
-]  # fmt: skip
+#: The part of each layer that is computed in full.
+BOXES = [HEAD_BOX] * 8 + [np.array([*_BRAIN_BOX[:2], HEAD_BOX[2]])] * 5
 #: [layer, 2, channel]: what `Surround` misses of each channel's mean and mean square, which is much
 #: the same in every head. `scripts/network_surround.py` fits it.
 SURROUND_FILE = Path(__file__).with_name("surround.npy")
@@ -77,9 +72,10 @@ def classify(network: Network, image: np.ndarray, storage: type = STORAGE) -> np
 
 
 def classify_head(network: Network, image: np.ndarray) -> np.ndarray:
-    """The same for a conformed head, sooner, as the last layers are computed around the brain only.
+    """The same for `within_box(image)`, of a conformed head, in half the time.
 
-    Their normalisation is over the whole volume, so the rest of it is estimated at 4 mm.
+    The air around the box counts in each layer's normalisation, and the wide dilations reach into
+    it, so it is computed too, but at 4 mm.
     """
     surround = np.load(SURROUND_FILE)
     found = run_layers(network, image, BOXES, lambda index, moments: moments + surround[index])
@@ -89,6 +85,12 @@ def classify_head(network: Network, image: np.ndarray) -> np.ndarray:
     if found.any() and reached.any():
         return classify(network, image)
     return np.pad(found, np.column_stack([corner, SHAPE - BOXES[-1][:, 1]]))
+
+
+def within_box(image: np.ndarray) -> np.ndarray:
+    """A conformed head with air in place of whatever lies outside `HEAD_BOX`."""
+    inside = image[tuple(slice(*span) for span in HEAD_BOX)]
+    return np.pad(inside, np.column_stack([HEAD_BOX[:, 0], SHAPE - HEAD_BOX[:, 1]]))
 
 
 def run_layers(
@@ -103,17 +105,15 @@ def run_layers(
     `correct` is given a layer's index and each channel's mean and mean square, and may correct
     them.
     """
-    volume, affine = Activations.of(image[..., None], CHANNELS, storage), np.empty(0)
-    surround = None
+    volume, affine = Activations.of(image[..., None], CHANNELS, storage, boxes[0]), None
+    surround = Surround(image.shape, storage) if np.diff(boxes[-1]).prod() < image.size else None
     for index, (layer, box) in enumerate(zip(network.layers, boxes, strict=True)):
-        if surround is None and np.diff(box).prod() < image.size:
-            surround = Surround(volume)
-        sums = convolve_in_place(
-            volume, layer.kernel, layer.dilation, affine if index else None, box
-        )
+        rows = surround.rows if surround else None
+        sums = convolve_in_place(volume, layer.kernel, layer.dilation, affine, box, rows)
         if surround:
             sums += surround.follow(volume, layer.kernel, layer.dilation, affine)
         mean, square = correct(index, sums / image.size)
         scale = layer.scale / np.sqrt(np.maximum(square - mean**2, 0) + EPSILON)
         affine = np.stack([scale, layer.bias - mean * scale])
+    assert affine is not None
     return best_class(volume, affine, network.head)
