@@ -16,7 +16,8 @@ NEW_SCANNER = 3.0
 _SCALE = {True: 0.3, False: 0.5}
 #: Of a region of 1 ml, measured directly and by subtraction. It falls with the root of the size.
 _DIRECT_1_ML, _SUBTRACTED_1_ML = 2.5, 7.0
-_DIRECT_PARCEL, _SUBTRACTED_PARCEL = 1.0, 4.0  # of one parcel's thickness
+#: Of one parcel's thickness, and of a mean over many.
+_DIRECT_CORTEX, _SUBTRACTED_CORTEX = (1.5, 0.5), (4.0, 2.0)
 _DIRECT_FLUID, _SUBTRACTED_FLUID = 3.0, 4.0  # the ventricles vary with hydration too
 _SUBTRACTED_WHOLE = 1.2
 _FEWEST_RESIDUALS = 20
@@ -24,12 +25,12 @@ _FEWEST_RESIDUALS = 20
 
 def direct_noise(sizes: pd.Series, by_skull: bool) -> np.ndarray:
     """Of each measure's change in a pair of scans that were compared directly."""
-    return _noise(sizes, _SCALE[by_skull], _DIRECT_1_ML, _DIRECT_PARCEL, _DIRECT_FLUID)
+    return _noise(sizes, _SCALE[by_skull], _DIRECT_1_ML, _DIRECT_CORTEX, _DIRECT_FLUID)
 
 
 def subtracted_noise(sizes: pd.Series) -> np.ndarray:
     """Of the difference between two values that were measured apart."""
-    return _noise(sizes, _SUBTRACTED_WHOLE, _SUBTRACTED_1_ML, _SUBTRACTED_PARCEL, _SUBTRACTED_FLUID)
+    return _noise(sizes, _SUBTRACTED_WHOLE, _SUBTRACTED_1_ML, _SUBTRACTED_CORTEX, _SUBTRACTED_FLUID)
 
 
 def observed_noise(fits: Iterable[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
@@ -50,12 +51,12 @@ def is_fluid(measure: str) -> bool:
 
 
 def _noise(
-    sizes: pd.Series, whole: float, of_1_ml: float, parcel: float, fluid: float
+    sizes: pd.Series, whole: float, of_1_ml: float, cortex: tuple[float, float], fluid: float
 ) -> np.ndarray:
     variances = []
     for name, size in sizes.items():
         if kind_of(str(name)) == "thickness":
-            variances.append((parcel / (2 if "Thickness" in str(name) else 1)) ** 2)
+            variances.append(cortex["Thickness" in str(name)] ** 2)
         else:
             ml = size / 1000 if size > 1 else np.inf  # a share of the head is a whole brain
             wet = is_fluid(str(name))
