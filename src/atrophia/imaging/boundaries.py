@@ -33,15 +33,25 @@ def refined_volumes(image: np.ndarray, labels: np.ndarray) -> dict[int, float]:
             box = tuple(map(slice, np.maximum(start - _MARGIN, 0), stop + _MARGIN))
             near[number] = image[box].astype(np.float32), labels[box]
     # Small ventricles are mostly mixed voxels, so the pure ones are the darkest.
-    fluid = np.percentile(image[TISSUE_OF[labels] == Tissue.FLUID], 10) if near else 0
+    fluid = _level(image[TISSUE_OF[labels] == Tissue.FLUID], 0.05, 0.15)
     volumes: dict[int, float] = {}
     for pair in (PAIRS["Hippocampus"], PAIRS["Amygdala"]):
         if found := [number for number in pair if number in near]:
-            grey = np.median(np.concatenate([_core(*near[number], number) for number in found]))
+            inner = [near[n][0][erode(near[n][1] == n, 1.5)] for n in found]
+            grey = _level(np.concatenate(inner), 0.25, 0.75)
             volumes |= {n: _grey_shares(*near[n], n, fluid, grey).sum() for n in found}
     for number in near.keys() & VENTRICLES:
         volumes[number] = _fluid_shares(*near[number], number).sum()
     return {number: float(volume) for number, volume in volumes.items()}
+
+
+def _level(values: np.ndarray, low: float, high: float) -> float:
+    """The mean between two quantiles, or NaN of nothing.
+
+    A quantile of bytes moves in whole steps, and one step moves a hippocampus by 0.8%.
+    """
+    between = np.sort(values)[int(low * len(values)) : int(high * len(values)) + 1]
+    return float(between.mean()) if len(between) else np.nan
 
 
 def _core(image: np.ndarray, labels: np.ndarray, number: int) -> np.ndarray:
@@ -55,7 +65,7 @@ def _grey_shares(
 ) -> np.ndarray:
     mask, tissues = labels == number, TISSUE_OF[labels]
     inside, around = erode(mask, 1.5), image[dilate(mask, 3.9) & (tissues == Tissue.WHITE)]
-    if not (inside.any() and around.size and fluid < grey < (white := np.percentile(around, 75))):
+    if not (inside.any() and fluid < grey < (white := _level(around, 0.6, 0.9))):
         return mask
     image = _denoised(image, inside)
     shares = np.interp((grey - image) / (grey - fluid), _GREY_ENDS, (1, 0))
@@ -75,7 +85,7 @@ def _fluid_shares(image: np.ndarray, labels: np.ndarray, number: int) -> np.ndar
     solid = tissues > Tissue.FLUID
     wall = dilate(solid, 1.5) & dilate(mask, 2) & (mask | solid)
     wall &= mask | ~dilate(~mask & ~solid, 1.5)  # other fluid is not the ventricle's
-    fluid = np.median(_core(image, labels, number))
+    fluid = _level(_core(image, labels, number), 0.25, 0.75)
     beyond = (erode(solid, 1.5) & ~wall).astype(np.float32)
     tissue = ndimage.uniform_filter(image * beyond, 7) / ndimage.uniform_filter(beyond, 7).clip(
         1e-6

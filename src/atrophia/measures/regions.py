@@ -38,4 +38,4 @@ def named(row: Arrays) -> dict[str, float]:
 
 
 #: `columns` and their `values` in mm³. The Desikan regions are there if the labels have them.
-REGIONS = Measure("regions", 3, _regions, (LABELS, BRAIN))
+REGIONS = Measure("regions", 4, _regions, (LABELS, BRAIN))
