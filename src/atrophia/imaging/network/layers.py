@@ -229,9 +229,11 @@ def _convolve_rows(
     """The convolution along x, of `rows` [channel, phase, j], for j from `start` to `stop`.
 
     A tile starts at every fourth voxel. As the dilation is odd, its outputs fall one in each phase.
+    `out` is [channel, output, tile]: shifting them into place here would misalign every store.
     """
     offsets = (_phased(-d), 0, _phased(d), _phased(2 * d), _phased(3 * d), _phased(4 * d))
-    for j in range(start - 3 * d // PHASES, stop, WIDE):
+    leftmost = start - 3 * d // PHASES
+    for j in range(leftmost, stop, WIDE):
         lanes = min(WIDE, stop - j)
         for lane in range(0, lanes, LANES):
             for i in range(sizes[0]):
@@ -246,7 +248,7 @@ def _convolve_rows(
             for o in range(sizes[1]):
                 four = _collect(block, (CHANNELS + o) * WIDE + lane, _BLOCK)
                 for k in range(4):
-                    store(out, o * PHASES * _STRIDE + j + lane + offsets[k + 1], four[k])
+                    store(out, (o * PHASES + k) * _STRIDE + j - leftmost + lane, four[k])
 
 
 @njit(cache=True)
@@ -276,8 +278,9 @@ def _convolve_tile(
                 rows[b], weights, first, sizes, dilation, start, stop, block, products[b]
             )
         for o in range(sizes[1]):
-            for phase in range(PHASES):
-                at = (o * PHASES + phase) * _STRIDE
+            for k in range(4):
+                shift, phase = divmod(k * dilation, PHASES)
+                at = (o * PHASES + k) * _STRIDE + 3 * dilation // PHASES - start - shift
                 to = a * 4 * _PLAIN + o * _LENGTH + phase * count
                 for j in range(start, stop, LANES):
                     four = _collect(products, at + j, _PHASED)
