@@ -11,8 +11,8 @@ from atrophia.cli import display, options
 from atrophia.cli.cohort import evaluate_and_show
 from atrophia.cli.context import finish
 
-_DEMO_PEOPLE = 40
-_DEMO_FOLDS = 5
+_DEMO_PEOPLE = 32
+_DEMO_FOLDS = 4
 _DEMO_ATLASES = 3
 
 
