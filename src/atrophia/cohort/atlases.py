@@ -50,7 +50,7 @@ def choose_atlases(
     for count in range(most, fewest - 1, -1):
         chosen = [candidates[index] for index in exemplars(similarity, count)]
         if len(chosen) < count:
-            reason = f"clustering does not settle on {count} groups"
+            reason = f"fewer than {count} of the brains are distinct"
             continue
         keys = (*cohort.data.reference_people, *(record.person for record in chosen))
         try:
