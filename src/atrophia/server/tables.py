@@ -4,7 +4,7 @@ from datetime import UTC, date, datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import JSON, ForeignKey, Index, MetaData
+from sqlalchemy import JSON, Double, ForeignKey, Index, MetaData
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship, validates
 
 from atrophia.server.names import search_key
@@ -129,7 +129,7 @@ class Scan(Row):
     #: The model version that made the result.
     version: Mapped[int | None]
     verdict: Mapped[str | None]
-    severity: Mapped[float | None]
+    severity: Mapped[float | None] = mapped_column(Double)
     #: Why the result is not to be relied on, or is no result. The model never learns from these.
     doubt: Mapped[str] = mapped_column(default="")
     released: Mapped[bool] = mapped_column(default=False)
