@@ -176,7 +176,8 @@ def _built(session: Session, clinic: Clinic, control_scans: list[int], scans: Se
     elif statistics := session.scalar(select(Calibration.statistics)):
         predictor = predictor.restored(read_arrays(statistics))
     diagnoses = select(Scan.learned_as).where(Scan.id.in_(scans)).order_by(Scan.id)
-    return predictor.updated(vectors(session, clinic, scans), session.scalars(diagnoses).all(), 1)
+    classes = list(map(str, session.scalars(diagnoses)))
+    return predictor.updated(vectors(session, clinic, scans), classes, 1)
 
 
 def _add_version(

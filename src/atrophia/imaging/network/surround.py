@@ -24,7 +24,9 @@ class Surround:
     def __init__(self, shape: tuple[int, ...], storage: type) -> None:
         depth, height, width = (size // _STEP for size in shape)
         self._coarse = Activations.of(np.zeros((depth, height, width, 1)), CHANNELS, storage)
-        self.rows = aligned_zeros(depth, height, CHANNELS, width, dtype=self._coarse.bits.dtype)
+        self.rows = aligned_zeros(
+            depth, height, CHANNELS, width, dtype=self._coarse.bits.dtype.type
+        )
 
     def follow(
         self, volume: Activations, kernel: np.ndarray, dilation: int, affine: np.ndarray | None
