@@ -1,10 +1,5 @@
 """A simulated patient who is new to the demo's models, and is scanned twice."""
 
-import os
-import subprocess
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +13,6 @@ from atrophia.io.tables import write_table
 from atrophia.workflows.simulate import simulate_brain
 
 PATIENT = "sub-new"
-_TRUTH = Path("derivatives", "truth")
 _SEED, _SIZE, _VOXEL_MM = 1000, 0.89, 1.5
 #: Each visit's age, the log volume lost in the medial temporal lobe, and that gained by ventricles.
 _VISITS = {"ses-m00": (72, 0.25, 0.15), "ses-m24": (74, 0.33, 0.35)}
@@ -30,7 +24,7 @@ def simulate_visits(folder: Path) -> Study:
         raise InputError(f"{folder}: exists, and is not a simulated study. Give another folder.")
     description = {"Name": "Simulated patient", "BIDSVersion": "1.9.0", "Simulated": True}
     write_json(folder / "dataset_description.json", description)
-    truth, rows = folder / _TRUTH, []
+    truth, rows = folder / "derivatives" / "truth", []
     for visit, (age, loss, gain) in _VISITS.items():
         image, labels = simulate_brain(np.random.default_rng(_SEED), loss, gain, _SIZE, _VOXEL_MM)
         stem = f"{PATIENT}/{visit}/anat/{PATIENT}_{visit}"
@@ -39,23 +33,3 @@ def simulate_visits(folder: Path) -> Study:
         rows.append({"participant_id": PATIENT, "session_id": visit, "age": age, "sex": "F"})
     write_table(folder / "participants.tsv", pd.DataFrame(rows))
     return load_study(folder, segmentations=truth)
-
-
-@contextmanager
-def comparing_meanwhile(study: Study, out: Path, jobs: int | None) -> Iterator[None]:
-    """Run `change` on the patient in another process, on a core that would be idle.
-
-    The demo's first scan and its kernels take one core only. A later `change` into `out` finds the
-    work stored or, if something went wrong here, does it and says what.
-    """
-    if jobs == 1:
-        yield
-        return
-    words = ("change", study.path, out, "--segmentations", study.path / _TRUTH, "--jobs", 1)
-    with subprocess.Popen(
-        [sys.executable, "-m", "atrophia", *map(str, words)],
-        env=os.environ | {"NUMBA_NUM_THREADS": "1"},
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    ):
-        yield
