@@ -68,3 +68,9 @@ def test_a_plain_folder_is_matched_with_its_segmentations(tmp_path):
 def test_doubtful_folders_are_refused(tmp_path, files, cause):
     with pytest.raises(InputError, match=cause):
         load_study(folder(tmp_path, *files), segmentations=tmp_path / "labels")
+
+
+def test_the_fences_around_a_table_copied_out_of_markdown_are_no_one(tmp_path):
+    table = "ID,Left-Hippocampus,ICV\na,3100,1450000\nb,4100,1600000\nc,3600,1380000\n"
+    (tmp_path / "volumes.csv").write_text(f"```csv\n{table}```\n")
+    assert list(map(str, load_study(tmp_path / "volumes.csv").names)) == ["a", "b", "c"]

@@ -50,7 +50,8 @@ def people_only(cells: pd.DataFrame, id_columns: list[str], notes: list[str]) ->
     if (nameless := ids == "").any():
         listed = some_of([f"row {number}" for number in ids.index[nameless]])
         notes.append(f'rows whose "{ids.name}" is empty or NA are left out: {listed}.')
-    return cells[~summary & ~nameless] if summary.any() or nameless.any() else cells
+    no_one = summary | nameless | (ids == "```")  # the end of a table copied out of Markdown
+    return cells[~no_one] if no_one.any() else cells
 
 
 def with_plain_ages(cells: pd.DataFrame) -> pd.DataFrame:
