@@ -52,6 +52,12 @@ def test_an_impossible_hippocampus_is_named_with_its_likely_cause(rows, value, c
     assert not check_regions(table, needed=["Left-Amygdala"]).problems
 
 
+def test_a_usual_volume_of_999_among_fractions_is_a_code_except_in_our_own_table():
+    table = (CLEAN[:1] + 0.4).assign(**{"Left-Amygdala": 999.0})
+    assert "code" in check_regions(table).problems[0]
+    assert not check_regions(table.assign(GreyMatterVol=600_000.5, FluidVol=300_000.5)).problems
+
+
 def test_999_can_be_a_small_amygdala_and_zero_is_missing():
     table = CLEAN[:1].assign(
         **{"Left-Amygdala": 999.0, "Left-Hippocampus": 0.0, "Left-vessel": 0.0}

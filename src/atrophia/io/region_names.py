@@ -27,6 +27,8 @@ TOTALS = {
     "WhiteMatterVol": "White matter",
     "FluidVol": "Fluid",
 }
+#: No other program writes these, so a table that has them is a regions.tsv.
+OUR_COLUMNS = {"FluidVol", "GreyMatterVol"}
 _OTHER_SPELLINGS = {
     HEAD_SIZE: "icv etiv tiv intracranialvol intracranialvolume totalintracranialvolume",
     "Thalamus": "thal thalamusproper",

@@ -12,7 +12,7 @@ import pandas as pd
 
 from atrophia.anatomy import HEAD_SIZE, PAIRS, PARCEL_NAMES, TYPICAL_HEAD_MM3
 from atrophia.io.names import some_of
-from atrophia.io.region_names import measure_of, region_of
+from atrophia.io.region_names import OUR_COLUMNS, measure_of, region_of
 
 #: What people type for a value that they lack. Zero and below are missing anyway.
 CODES = (99, 999, 8888, 9999, 88888, 99999, 999999, 9999999, 99.9, 999.9, 9999.9, 9.99, 99.99)
@@ -119,7 +119,7 @@ def check_regions(
     factors, notes = _unit_factors(np.where(coded, np.nan, given), limits)
     values = given * factors
     if coded.any():
-        coded &= _stands_out(values, coded, usual)
+        coded &= _stands_out(values, coded, usual, set(table) >= OUR_COLUMNS)
     impossible = coded | (values < low) | (values > high)
     counts = impossible & np.isin(names, names if needed is None else list(needed))
     problems = {}
@@ -236,10 +236,13 @@ def _factors_of(
     return factors
 
 
-def _stands_out(values: np.ndarray, coded: np.ndarray, usual: np.ndarray) -> np.ndarray:
-    """Whether 999 is a code: it may well be an amygdala's volume, among other whole numbers."""
+def _stands_out(values: np.ndarray, coded: np.ndarray, usual: np.ndarray, ours: bool) -> np.ndarray:
+    """Whether 999 is a code: it may well be an amygdala's volume, among other whole numbers.
+
+    In `ours`, a regions.tsv, it may be one among fractions too: 296 voxels of 1.5 mm make 999 mm³.
+    """
     values, ratios = values.round(6), values / usual
-    known, fractional = ~np.isnan(values) & ~coded, values > np.floor(values)
+    known, fractional = ~np.isnan(values) & ~coded, (values > np.floor(values)) & (not ours)
     unusual = (ratios < 1 / _UNUSUAL) | (ratios > _UNUSUAL)
     among_fractions = (fractional & known).sum(axis=1) > 0.7 * known.sum(axis=1)
     suspect = unusual | among_fractions[:, None]
@@ -250,7 +253,7 @@ def _stands_out(values: np.ndarray, coded: np.ndarray, usual: np.ndarray) -> np.
             suspect[:, column] = (
                 (unusual[:, column] & ~cells.between(*others.quantile([0.01, 0.99])))
                 | ~cells.between(0.9 * others.min(), 1.1 * others.max())
-                | ((others % 1 > 0).mean() > 0.7)
+                | (fractional[known[:, column], column].mean() > 0.7)
             )
         repeats = cells.map(cells.value_counts())
         suspect[:, column] |= repeats >= 2 + 2 * np.nan_to_num(others.value_counts().max())

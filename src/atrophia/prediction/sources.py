@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from atrophia.io.region_names import parcellation
+from atrophia.io.region_names import OUR_COLUMNS, parcellation
 from atrophia.io.scans import Kind
 from atrophia.io.study import Study, is_simulated
 from atrophia.models.model import Model
@@ -13,8 +13,6 @@ from atrophia.prediction.measuring import Measured
 from atrophia.processing.region_table import OURS, TABLE
 
 REMEDY = "recentre the model with --controls, on healthy people measured the same way"
-#: No other program writes these, so a table that has them is a regions.tsv.
-OUR_COLUMNS = {"FluidVol", "GreyMatterVol"}
 _FOLDERS_ABOVE = 4  # from sub-01/ses-1/anat/ to its study
 
 

@@ -10,10 +10,9 @@ from atrophia.errors import InputError
 from atrophia.io.columns import AGE_COLUMNS, SEX_COLUMNS, is_key
 from atrophia.io.labels import read_label_table
 from atrophia.io.names import ScanName
-from atrophia.io.region_names import canonical_name
+from atrophia.io.region_names import OUR_COLUMNS, canonical_name
 from atrophia.io.study import Study, load_study
 from atrophia.io.tables import Frame, plain, read_table
-from atrophia.prediction.sources import OUR_COLUMNS
 from atrophia.server.predictors.base import About
 from atrophia.server.uploads import STEM
 

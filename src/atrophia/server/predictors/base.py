@@ -15,12 +15,12 @@ from atrophia.anatomy import HEAD_SIZE
 from atrophia.errors import ScanError
 from atrophia.imaging.threads import one_blas_thread
 from atrophia.io.arrays import Arrays
+from atrophia.io.region_names import OUR_COLUMNS
 from atrophia.io.study import Study
 from atrophia.measures.store import References
 from atrophia.norms.composites import with_composites
 from atrophia.norms.curves import Norms, People, built_in_norms
 from atrophia.prediction.comparison import measured
-from atrophia.prediction.sources import OUR_COLUMNS
 from atrophia.processing.records import Processed
 from atrophia.report.person_page.summary import ScanSummary, scan_summaries
 from atrophia.server.uploads import Intake
