@@ -74,3 +74,13 @@ def test_the_fences_around_a_table_copied_out_of_markdown_are_no_one(tmp_path):
     table = "ID,Left-Hippocampus,ICV\na,3100,1450000\nb,4100,1600000\nc,3600,1380000\n"
     (tmp_path / "volumes.csv").write_text(f"```csv\n{table}```\n")
     assert list(map(str, load_study(tmp_path / "volumes.csv").names)) == ["a", "b", "c"]
+
+
+def test_a_label_table_that_is_corrected_after_loading_is_read_again(tmp_path):
+    (tmp_path / "volumes.csv").write_text("ID,Left-Hippocampus\na,3100\nb,4100\n")
+    (labels := tmp_path / "labels.csv").write_text("ID,diagnosis\na,AD\nb,CN\n")
+    study = load_study(tmp_path / "volumes.csv", labels)
+    assert study.label_table is study.label_table
+    labels.write_text("ID,diagnosis\na,MCI\nb,CN\n")
+    assert study.label_rows.cells["diagnosis"].tolist() == ["MCI", "CN"]
+    assert study.label_table.cells["diagnosis"].tolist() == ["MCI", "CN"]

@@ -37,6 +37,10 @@ TableLike: TypeAlias = PathLike | pd.DataFrame
 MOST_SCANS = 20_000
 
 
+#: A file's time of change and its size.
+Edition = tuple[int, int] | None
+
+
 @dataclass(frozen=True, repr=False)
 class Study:
     """What `load_study` found."""
@@ -51,6 +55,7 @@ class Study:
     files: tuple[Path, ...] = ()
     #: Those that may say when each scan was made.
     visit_tables: tuple[Rows, ...] = ()
+    labels_edition: Edition = None  # when those were read
 
     @property
     def kind(self) -> Kind:
@@ -65,17 +70,33 @@ class Study:
         """Each scan's time in years since its person's first; NaN where nothing gives it."""
         return scan_years(self.names, self.visit_tables)
 
-    @cached_property
+    @property
     def label_rows(self) -> Rows:
-        """The rows of `labels`, which it must have. A large table is read only once."""
+        """The rows of `labels`, which it must have. They are read again only after an edit."""
         assert self.labels
-        read = (rows for rows in self.visit_tables if rows.source == self.labels)
-        return next(read, None) or read_rows(self.labels)
+        edition = _edition(self.labels)
+        if edition not in self._label_rows:
+            loaded = self.visit_tables if edition == self.labels_edition else ()
+            read = (rows for rows in loaded if rows.source == self.labels)
+            self._label_rows[edition] = next(read, None) or read_rows(self.labels)
+        return self._label_rows[edition]
 
-    @cached_property
+    @property
     def label_table(self) -> LabelTable | None:
         """Those rows joined to the scans, if it has `labels`."""
-        return LabelTable.joined(self.label_rows, self.names) if self.labels else None
+        if not self.labels:
+            return None
+        if (edition := _edition(self.labels)) not in self._label_tables:
+            self._label_tables[edition] = LabelTable.joined(self.label_rows, self.names)
+        return self._label_tables[edition]
+
+    @cached_property
+    def _label_rows(self) -> dict[Edition, Rows]:
+        return {}
+
+    @cached_property
+    def _label_tables(self) -> dict[Edition, LabelTable]:
+        return {}
 
     def __repr__(self) -> str:
         facts = "; ".join(f"{name}: {value}" for name, value in self._summary().items())
@@ -180,8 +201,21 @@ def load_study(
     tracer = found or tracer_name(tracer)
     files = tuple(table for table in (*sources, label_table) if isinstance(table, Path))
     return Study(
-        path, tuple(scans), label_table, measures, tracer, tuple(notes), files, tuple(visit_tables)
+        path,
+        tuple(scans),
+        label_table,
+        measures,
+        tracer,
+        tuple(notes),
+        files,
+        tuple(visit_tables),
+        _edition(label_table),
     )
+
+
+def _edition(table: Table | None) -> Edition:
+    status = table.stat() if isinstance(table, Path) and table.is_file() else None
+    return (status.st_mtime_ns, status.st_size) if status else None
 
 
 def is_simulated(path: Path) -> bool:
