@@ -4,6 +4,7 @@ The tables are simulated. Python's times leave out the imports, which the shell'
 """
 
 import shutil
+from functools import partial
 
 from harness import Targets, atrophia_command, start, timed
 
@@ -22,6 +23,7 @@ import atrophia
 out, targets, random = arguments.out / "sizes", Targets(), np.random.default_rng(0)
 shutil.rmtree(out, ignore_errors=True)
 out.mkdir()
+RUN = partial(atrophia.evaluate, save_models=True)
 WIDE = {"measures": ("thickness", "area", "volume", "suvr"), "sites": 8}
 
 
@@ -37,7 +39,7 @@ def compare(what, command, studies, *model, **options):
     for study in studies:
         folder = out / f"{command}-{study.name}"
         shell.append(atrophia_command(command, *model, study, folder, *flags)[0])
-        call = getattr(atrophia, command)
+        call = RUN if command == "run" else getattr(atrophia, command)
         python.append(timed(call, *model, study, f"{folder}-python", **options)[1])
     show(f"`{command}`, {what}", *shell, *python)
     targets.at_most(f"{command}: ten times the size, times as long", shell[1] / shell[0], 10)
