@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from atrophia.errors import InputError
-from atrophia.io.labels import read_label_table, stage_of
+from atrophia.io.labels import stage_of
 from atrophia.io.names import person_key
 from atrophia.io.scans import Kind
 from atrophia.io.study import Study
@@ -38,7 +38,7 @@ def visits_by_person(study: Study) -> dict[str, list[int]]:
         raise InputError(
             f"{study.path}: holds {study.kind}. Change needs T1 scans or a table of measures."
         )
-    cells = read_label_table(study.labels, study.names).rows.to_numpy() if study.labels else None
+    cells = table.rows.to_numpy() if (table := study.label_table) else None
     followed = {
         _shared_id(study, scans, () if cells is None else cells[scans[0]]): scans
         for scans in _by_person(study).values()
@@ -66,9 +66,8 @@ def person_ages(study: Study, ages: np.ndarray) -> np.ndarray:
 
 
 def read_groups(study: Study, target: str) -> Groups:
-    if study.labels is None:
+    if (table := study.label_table) is None:
         raise InputError(f'{study.path}: has no label table for "{target}". Pass --labels FILE.')
-    table = read_label_table(study.labels, study.names)
     column = table.column(target, "--target")
     groups = Groups(str(column.name), (), tuple(column))
     names = {groups.of(scans) for scans in _by_person(study).values()} - {""}

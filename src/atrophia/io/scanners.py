@@ -5,7 +5,6 @@ from contextlib import suppress
 
 from atrophia.errors import ScanError
 from atrophia.io.images import read_grid
-from atrophia.io.labels import read_label_table
 from atrophia.io.names import image_stem
 from atrophia.io.scans import Kind, Scan
 from atrophia.io.study import Study
@@ -17,8 +16,7 @@ _FIELDS = ("Manufacturer", "ManufacturersModelName", "MagneticFieldStrength", "D
 def scanner_facts(study: Study) -> list[dict[str, str]]:
     """For each scan, whatever its header, its BIDS sidecar and the label table tell."""
     facts = [_of_files(scan) if scan.kind == Kind.T1 else {} for scan in study.scans]
-    if study.labels:
-        table = read_label_table(study.labels, study.names)
+    if table := study.label_table:
         for name in filter(table.find, _COLUMNS):
             for known, cell in zip(facts, table.column(name, ""), strict=True):
                 known |= {name: cell} if cell else {}
