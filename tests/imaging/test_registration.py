@@ -2,6 +2,7 @@ import nibabel as nib
 import numba
 import numpy as np
 import pytest
+import visits
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
@@ -11,7 +12,7 @@ from atrophia.imaging.pose import find_pose
 from atrophia.imaging.registration import kernels
 from atrophia.imaging.registration.deformation import Deformation
 from atrophia.imaging.sampling import lattice, majority, resample, shrink, transform
-from atrophia.io.images import as_image
+from atrophia.io.images import as_image, read_volume
 from atrophia.measures.mni import mni_brain, mni_labels
 from atrophia.volume import Grid, Volume, zoom
 
@@ -199,3 +200,17 @@ def test_the_pose_follows_a_tilted_head_with_a_long_neck(degrees):
     corners = lattice((2, 2, 2), zoom(100, -50))
     expected = move @ find_pose(mni_brain(), mni_brain())
     assert np.abs(transform(found, corners) - transform(expected, corners)).max() < 2
+
+
+@pytest.mark.parametrize("loss", [0.12, 0.24])
+def test_a_wasted_brain_is_found_inside_its_bright_scalp(real_data, loss):
+    folder = real_data / "freesurfer/OAS1_0001_MR1/mri"
+    head = shrink(read_volume(folder / "orig.mgz"), 2)
+    labels = resample(read_volume(folder / "aparc+aseg.mgz"), head.grid, majority).data
+    within = ndimage.binary_closing(labels > 0, iterations=6)
+    fluid = within & (head.data < 0.45 * np.median(head.data[labels == 2]))
+    offsets = visits.confined_shrinkage(within & ~fluid, loss, fluid, within)
+    wasted = head.like(visits.rescan(head.data, labels, 0, offsets, degrees=0)[0])
+    before, after = (find_pose(mni_brain(), each) for each in (head, wasted))
+    assert np.degrees(Rotation.from_matrix(after[:3, :3] @ before[:3, :3].T).magnitude()) < 5
+    assert np.linalg.norm((after - before)[:3, 3]) < 8

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import fft
 from scipy.linalg import polar
 from scipy.optimize import linear_sum_assignment
+from scipy.spatial.transform import Rotation
 
 from atrophia.imaging.registration.affine import (
     AFFINE,
@@ -23,8 +24,10 @@ from atrophia.imaging.threads import one_blas_thread
 from atrophia.volume import Grid, Volume, zoom
 
 _SCALES = (0.8, 0.87, 0.95)  # adult brains against MNI152's, which is large
-_LARGEST_SCALE = 1.05
+_SMALLEST_SCALE, _LARGEST_SCALE = 0.65, 1.05
+_BRAIN_IN_HEAD = 0.75  # in length
 _SCALP_ADVANTAGE = 0.3  # in correlation, at most
+_ASKEW_DEGREES, _ASKEW_PENALTY, _CLEARLY_BETTER = 25, 0.2, 0.01  # the last two in correlation
 _PITCHES = (-40, -20, 0, 20, 40)
 #: Upright is how heads usually lie in a scanner, and so how the network knows them: with the nose
 #: this many degrees higher than MNI152's.
@@ -52,6 +55,9 @@ def fit_template(template: Volume, scan: Volume) -> tuple[np.ndarray, np.ndarray
     starts.sort(key=_merit, reverse=True)
     exact = Matcher(fixed[4], fine)
     found = max((exact.refine(s.fixed_to_moving, SIMILARITY) for s in starts[:5]), key=_merit)
+    best = max(starts, key=lambda start: start.correlation).fixed_to_moving
+    if _too_large(best):
+        found = _inside_scalp(found, best, exact, centroid(brain))
     found = max(found, exact.refine(found.fixed_to_moving, AFFINE), key=_merit)
     template_to_world = found.fixed_to_moving
     pose = template_to_world @ zoom(1, centroid(brain))
@@ -59,10 +65,33 @@ def fit_template(template: Volume, scan: Volume) -> tuple[np.ndarray, np.ndarray
     return pose @ pitched(np.zeros(3), np.zeros(3), -_RESTING_PITCH), template_to_world
 
 
+def _inside_scalp(
+    found: Alignment, head: np.ndarray, matcher: Matcher, middle: np.ndarray
+) -> Alignment:
+    """`found`, unless the template fits better just inside `head`, its fit to the whole head.
+
+    A wasted brain can escape every start, or fit worse than the face does. Its head still fits
+    well, and lies the same way.
+    """
+    within = matcher.refine(head @ zoom(_BRAIN_IN_HEAD, (1 - _BRAIN_IN_HEAD) * middle), SIMILARITY)
+
+    def merit(alignment: Alignment) -> float:
+        turn = polar(alignment.fixed_to_moving[:3, :3] @ np.linalg.inv(head[:3, :3]))[0]
+        askew = np.degrees(Rotation.from_matrix(turn).magnitude()) > _ASKEW_DEGREES
+        return _merit(alignment) - _ASKEW_PENALTY * askew
+
+    return within if merit(within) > merit(found) + _CLEARLY_BETTER else found
+
+
 def _merit(alignment: Alignment) -> float:
     """Where the scalp is bright, the template fits the whole head better than it does the brain."""
-    too_large = np.linalg.det(alignment.fixed_to_moving) > _LARGEST_SCALE**3
-    return alignment.correlation - _SCALP_ADVANTAGE * too_large
+    matrix = alignment.fixed_to_moving
+    too_small = np.linalg.det(matrix) < _SMALLEST_SCALE**3  # it then fits some part of the head
+    return alignment.correlation - _SCALP_ADVANTAGE * (_too_large(matrix) or too_small)
+
+
+def _too_large(template_to_world: np.ndarray) -> bool:
+    return bool(np.linalg.det(template_to_world) > _LARGEST_SCALE**3)
 
 
 def slice_pose(scan: Volume) -> tuple[np.ndarray, np.ndarray]:
