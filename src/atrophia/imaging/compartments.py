@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage, sparse
 
+from atrophia.imaging.smoothing import gaussian_matrix, separable
 from atrophia.volume import Grid, Volume
 
 SHELLS = 4  # of skull and scalp
@@ -51,7 +52,7 @@ class Compartments:
     def synthetic(self, uptakes: np.ndarray, fwhm_mm: float) -> Volume:
         """The PET image that these uptakes would give."""
         sharp = (self.shares @ uptakes.astype(np.float32)).reshape(self.grid.shape)
-        return Volume(_separable(sharp, self._kernels(fwhm_mm)), self.grid.voxel_to_world)
+        return Volume(separable(sharp, self._kernels(fwhm_mm)), self.grid.voxel_to_world)
 
     def fit(
         self, image: np.ndarray, covered: np.ndarray, fwhm_mm: float
@@ -88,7 +89,7 @@ class Compartments:
                 parts = [
                     k[:, c : c + n] for k, c, n in zip(kernels, corner, box.shape, strict=True)
                 ]
-                rows.append(_separable(box, parts).ravel()[self._compared])
+                rows.append(separable(box, parts).ravel()[self._compared])
             self._bases[fwhm_mm] = np.array(rows)
         return self._bases[fwhm_mm]
 
@@ -109,16 +110,7 @@ class Compartments:
     def _kernels(self, fwhm_mm: float) -> list[np.ndarray]:
         """A Gaussian along each axis, as a matrix."""
         sigmas = fwhm_mm / _FWHM_PER_SIGMA / self.grid.spacing_mm
-        return [
-            ndimage.gaussian_filter1d(np.eye(size, dtype=np.float32), sigma, mode="constant")
-            for size, sigma in zip(self.grid.shape, sigmas, strict=True)
-        ]
-
-
-def _separable(data: np.ndarray, matrices: list[np.ndarray]) -> np.ndarray:
-    for matrix in matrices:
-        data = np.tensordot(data, matrix, (0, 1))
-    return data
+        return list(map(gaussian_matrix, self.grid.shape, sigmas))
 
 
 def _halved(data: np.ndarray) -> np.ndarray:
