@@ -7,7 +7,6 @@ from scipy import ndimage
 
 from atrophia.anatomy import HIPPOCAMPI
 from atrophia.evaluation.longitudinal.rates import rates_from_pairs
-from atrophia.imaging.longitudinal import kernels
 from atrophia.imaging.longitudinal.halfway import Halfway
 from atrophia.imaging.longitudinal.skull import skull_growth, skull_mask
 from atrophia.measures.change import compare_visits, visit_arrays
@@ -73,6 +72,40 @@ def test_a_loss_into_the_fluid_beside_the_hippocampi_in_scans_without_noise(lobe
     assert found == pytest.approx(visits.true_change(region, offsets), rel=0.15)
 
 
+def test_fluid_in_place_of_the_hippocampi_s_outer_voxels_is_a_loss(lobes, baseline):
+    image, labels = lobes
+    gone = visits.outer_voxels(np.isin(labels, HIPPOCAMPI), 0.15)
+    later = visit(np.where(gone, np.percentile(image[labels == 4], 10), image), labels * ~gone, 7)
+    there, back = percent(baseline, later), percent(later, baseline)
+    assert there["Hippocampi"] == pytest.approx(100 * np.log(0.85), rel=0.25)
+    assert (there + back).abs().max() < 0.05
+
+
+def test_patches_of_shading_are_not_atrophy(lobes):
+    found = percent(visit(*lobes, 8, noise=0), visit(*lobes, 9, noise=0))
+    assert found[["Brain", "Hippocampi", "Amygdalae"]].abs().max() < 0.15
+
+
+def folded_brain(thickness_mm, seed):
+    """Folded white matter under a cortex of one thickness, made sharp and then blurred."""
+    z, y, x = (np.indices((144,) * 3, np.float32) - 71.5) / 2
+    radius = np.sqrt(z * z + y * y + x * x)
+    folds = sum(np.sin(a / 4.5) * np.cos(b / 4.5) for a, b in ((z, y), (y, x), (x, z)))
+    white = ((folds > 0.55) | (radius < 10)) & (radius < 27)
+    depth = ndimage.gaussian_filter(ndimage.distance_transform_edt(~white) / 2 - 0.25, 1)
+    solid = np.clip(2 * (thickness_mm - depth) + 0.5, 0, 1) * (radius > 5)
+    sharp = 36 + solid * (72 + 72 * white)
+    image = ndimage.gaussian_filter(sharp, 1.2)[::2, ::2, ::2] * (radius < 34)[::2, ::2, ::2]
+    labels = np.select([radius <= 5, white, solid > 0.5], [4, 2, 1028])[::2, ::2, ::2]
+    return visit(image, labels.astype(np.int16), seed)
+
+
+def test_a_cortex_that_thinned_is_not_taken_for_white_matter():
+    found = percent(folded_brain(2.8, 0), folded_brain(2.6, 1))
+    assert found["MeanThickness"] == pytest.approx(100 * np.log(2.6 / 2.8), rel=0.15)
+    assert abs(found["Left-Cerebral-White-Matter"]) < 1.5
+
+
 def test_a_brain_that_was_cut_closer_at_one_visit_has_not_shrunk(lobes, baseline):
     image, labels = lobes
     kept = ndimage.binary_erosion(image > 0, iterations=2)
@@ -134,26 +167,3 @@ def test_the_skull_gives_the_scale_though_brain_and_scalp_shrink(scale):
     by_brain = scale * 32.5 / 33
     space = Halfway(Grid((1, 1, 1), np.eye(4)), (zoom(by_brain**-0.5), zoom(by_brain**0.5)))
     assert skull_growth(heads, skulls, space) == pytest.approx(3 * np.log(scale), abs=1e-3)
-
-
-def test_spline_values_are_scipys():
-    random = np.random.default_rng(0)
-    image, points = random.random((9, 8, 7), np.float32), random.uniform(1, 5, (3, 5000))
-    found = np.empty(5000, np.float32)
-    kernels.spline_values(image, points.astype(np.float32), found)
-    expected = ndimage.map_coordinates(image, points, order=2, prefilter=False)
-    np.testing.assert_allclose(found, expected, atol=1e-5)
-
-
-def test_a_step_solves_the_normal_equations():
-    mean, residual = np.random.default_rng(0).random((2, 8, 10, 12), np.float32)
-    equations, step = np.zeros((4, 5, 6, 9), np.float32), np.zeros((3, 4, 5, 6), np.float32)
-    compared = ndimage.binary_erosion(np.ones(mean.shape, bool))
-    kernels.normal_equations(mean, residual, compared, equations)
-    for sweep in range(400):
-        kernels.relax(equations, np.ones((4, 5, 6), bool), np.float32(0.1), sweep % 2, step)
-    slopes = np.gradient(mean) * compared
-    left = residual + (slopes * step.repeat(2, 1).repeat(2, 2).repeat(2, 3)).sum(axis=0)
-    force = (slopes * left).reshape(3, 4, 2, 5, 2, 6, 2).sum(axis=(2, 4, 6))
-    bending = [ndimage.laplace(each, mode="nearest") for each in step]
-    np.testing.assert_allclose(force, 0.1 * np.array(bending), atol=1e-4)

@@ -1,5 +1,7 @@
 """Simulated visits with a known loss of tissue. They use SciPy alone, and none of our warps."""
 
+from functools import cached_property
+
 import numpy as np
 from scipy import fft, ndimage, optimize
 from scipy.spatial.transform import Rotation
@@ -54,11 +56,12 @@ def true_change(region, offsets):
     return 100 * np.log(np.mean(1 / np.linalg.det(np.eye(3) + np.moveaxis(slopes, -1, 0))))
 
 
-class Receding:
-    """A head as an object with sharp edges, on voxels of 0.5 mm, whose surface can recede.
+class SharpHead:
+    """A head as an object with sharp edges, on voxels of 0.5 mm.
 
-    A warp of a scan stretches its blur too. Here the object changes and is then blurred,
-    as in a scanner, and nothing moves. `within` is the inside of the skull.
+    A warp of a scan stretches its blur too. Here the object changes and is then blurred, as in a
+    scanner. `within` is the inside of the skull. Each change gives a 1 mm image, its labels, and
+    the share of `region`'s tissue that is left in each voxel.
     """
 
     def __init__(self, image, region, within, fluid, grey):
@@ -72,15 +75,53 @@ class Receding:
         self._surface = self._region & ndimage.binary_dilation(self._depth < 0.5, iterations=2)
         self._image, self._within, self._fluid = image, within, np.float32(fluid)
 
-    def scan(self, labels, loss):
-        """The 1 mm image and labels after fluid replaces this share of the region."""
+    def receded(self, labels, loss):
+        """Fluid replaces this share of the region, at its surface. Nothing moves."""
         depth, before = self._depth[self._surface], _filled(self._depth)
         left = _filled(depth).sum(dtype=float) - loss * before[self._region].sum(dtype=float)
         worn = optimize.brentq(lambda by: _filled(depth - by).sum(dtype=float) - left, -1, 9)
         filled = _filled(self._depth - np.float32(worn) * self._surface)
-        seen = ndimage.gaussian_filter(self._fluid + filled * (self._solid - self._fluid), 1.1)
         gone = (_coarser(before) >= 0.5) & (_coarser(filled) < 0.5)
-        return np.where(self._within, _coarser(seen), self._image), labels * ~gone
+        return self._scanned(self._object(filled)), labels * ~gone, _coarser(filled * self._region)
+
+    def shrunk(self, labels, loss):
+        """All of the region's tissue shrinks by about this share, and the fluid takes its place."""
+        filled = _filled(self._depth)
+        points = np.indices(filled.shape, np.float32) + self._shrinkage * np.float32(loss)
+        moved, tissue = (
+            ndimage.map_coordinates(each, points, order=1)
+            for each in (self._object(filled), filled * self._region)
+        )
+        labels = ndimage.map_coordinates(labels, points[:, ::2, ::2, ::2] / 2, order=0)
+        return self._scanned(moved), labels, _coarser(tissue)
+
+    @cached_property
+    def _shrinkage(self):
+        within, solid = _finer(self._within, 0), self._depth > 0
+        return 100 * confined_shrinkage(self._region & solid, 0.01, within & ~solid, within)
+
+    def _object(self, filled):
+        return self._fluid + filled * (self._solid - self._fluid)
+
+    def _scanned(self, values):
+        return np.where(self._within, _coarser(ndimage.gaussian_filter(values, 1.1)), self._image)
+
+
+def outer_voxels(region, share):
+    """This share of a region's voxels, from its most exposed inwards."""
+    depth = ndimage.gaussian_filter(region.astype(np.float32), 1)
+    return region & (depth < np.quantile(depth[region], share))
+
+
+def darkened_edges(image, region, loss, fluid, grey):
+    """The image with this share of `region` taken from its mixed voxels alone.
+
+    That sharpens every edge, which no loss does in a scanner.
+    """
+    share = np.clip((image - fluid) / (grey - fluid), 0, 1)
+    surface = ndimage.binary_dilation(region) & (image > 0)
+    surface = surface * (share - ndimage.minimum_filter(share, 3)) * (share < 0.9)
+    return image - surface * (loss * region.sum() / surface.sum()) * (grey - fluid)
 
 
 def _finer(values, order):

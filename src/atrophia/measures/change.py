@@ -7,9 +7,10 @@ import numpy as np
 
 from atrophia.anatomy import PARCELS, STRUCTURE_OF, STRUCTURES, TISSUE_OF, Tissue
 from atrophia.imaging.longitudinal.amounts import Amounts, measure_amounts
-from atrophia.imaging.longitudinal.flow import Level, sharpened, upsampled
+from atrophia.imaging.longitudinal.flow import Level
 from atrophia.imaging.longitudinal.halfway import Halfway, halfway_space
-from atrophia.imaging.longitudinal.intensity import Window, blurred
+from atrophia.imaging.longitudinal.intensity import Window
+from atrophia.imaging.longitudinal.matching import match_scans
 from atrophia.imaging.longitudinal.skull import skull_growth
 from atrophia.imaging.morphology import close, erode
 from atrophia.imaging.threads import one_blas_thread
@@ -22,12 +23,10 @@ from atrophia.measures.vault import VAULT, WHITE_LEVEL
 from atrophia.volume import Volume
 
 #: Raise it whenever `compare_visits` changes its result: stored pairs go by it.
-VERSION = 2
+VERSION = 3
 #: The least correlation of fine detail that is one person's. Rescans have 0.99, and others 0.3.
 SAME_PERSON = 0.6
 _SMALLEST_MM3 = 100
-#: A larger difference of blur is past what a linear term can remove, so the sharper is blurred.
-_FAR_BLUR_MM2 = 0.25
 
 
 def visit_arrays(brain: Arrays, vault: Arrays | None = None) -> dict[str, np.ndarray]:
@@ -80,21 +79,14 @@ def compare_visits(earlier: Arrays, later: Arrays) -> dict[str, np.ndarray]:
     found: dict[str, Any] = {"similarity": similarity, "same_person": similarity >= SAME_PERSON}
     if found["same_person"]:
         space = space.moved(level.misalignment())
-        level = Level((first, second), masks, space, window, 2)
-        shift = 2 * upsampled(level.improve(level.no_shift))
-        level = Level((first, second), masks, space, window, 1)
-        blur = level.match(shift).blur
-        evened = np.where(np.abs(blur).max() > _FAR_BLUR_MM2, blur, 0)
-        if evened.any():
-            images = blurred(first, evened), blurred(second, -evened)
-            level = Level(images, masks, space, window, 1)
-        match = level.match(sharpened(level.improve(shift)))
+        labels = _volumes(earlier, later, "labels")
+        match, cavities = match_scans((first, second), masks, labels, space, window)
         scale = _scale(under(earlier, "vault"), under(later, "vault"), space)
         growth = space.growth - np.nan_to_num(scale)
-        amounts = measure_amounts(match, _volumes(earlier, later, "labels"), window, growth)
+        amounts = measure_amounts(match, labels, cavities, window, growth)
         found |= _regions(amounts) | {
             "scale": scale,
-            "blur_mm2": match.blur + evened,
+            "blur_mm2": match.blur,
             "contrast": other.grey - one.grey,
             "tissue": amounts.tissue.data.astype(np.float16),
             "gained": amounts.gained.data.astype(np.float16),

@@ -11,7 +11,7 @@ from scipy import ndimage
 
 from atrophia.imaging.longitudinal import kernels
 from atrophia.imaging.longitudinal.halfway import Halfway
-from atrophia.imaging.longitudinal.intensity import Window, expected_difference, quietest_mean
+from atrophia.imaging.longitudinal.intensity import ScannerFit, Window, quietest_mean
 from atrophia.imaging.morphology import dilate, erode
 from atrophia.imaging.sampling import lattice, linear, resample, shrink, transform
 from atrophia.volume import Grid, Volume, zoom
@@ -30,7 +30,7 @@ _LONGEST_STEP = 1.0  # voxels
 #: restores it, and leaves a broad loss as it is. Both were chosen on simulations.
 _SHARPENING_SIGMA, _SHARPENING = 1.4, 0.8
 _DETAIL_SIGMA = _GHOST_SIGMA = 2  # voxels
-_OUTLIER = 6  # times the usual squared residual
+_OUTLIER = 3  # times the usual squared residual
 #: The least that counts as usual, which is about what real rescans leave. In cleaner scans, an edge
 #: that truly moved would otherwise pass for a blotch.
 _LEAST_RESIDUAL = 0.012
@@ -41,10 +41,9 @@ class Match:
     """Two scans on one grid: the first read at x − shift/2, the second at x + shift/2."""
 
     mean: Volume
-    #: The second less the first, less what shading, contrast and sharpness explain.
+    #: The second less the first, less what shading, contrast and sharpness explain. It is zero
+    #: unless both scans are intact.
     residual: np.ndarray
-    #: Where both scans are intact.
-    compared: np.ndarray
     #: [3, z, y, x] in voxels, on a node for each 2×2×2 of them.
     shift: np.ndarray
     #: How much more blurred the second is along each axis, as a variance in voxels².
@@ -74,6 +73,7 @@ class Level:
             for mask, to in zip(masks, self._to_scans, strict=True)
         ]
         self._compared = np.minimum(*covered) > 0.9
+        self._scanner = ScannerFit(self._compared, spacing_mm, window)
         read = dilate(self._compared, 1 + 3 / spacing_mm)
         self._voxels = np.flatnonzero(read)
         self._points = lattice(read.shape, np.eye(4)).reshape(3, -1).take(self._voxels, axis=1)
@@ -85,10 +85,12 @@ class Level:
     def no_shift(self) -> np.ndarray:
         return np.zeros((3, *self._free.shape), np.float32)
 
-    def improve(self, shift: np.ndarray) -> np.ndarray:
-        """The displacement after this level's Gauss–Newton steps."""
-        for stiffness in self._stiffnesses:
-            equations, step = self._equations(shift, self._compared), self.no_shift
+    def improve(self, match: Match) -> np.ndarray:
+        """The displacement after this level's Gauss–Newton steps from `match`."""
+        shift = match.shift
+        for number, stiffness in enumerate(self._stiffnesses):
+            match = self.match(shift) if number else match
+            equations, step = self._equations(match, self._compared), self.no_shift
             energy = equations[..., _SYMMETRIC.diagonal()].sum(dtype=float) / self._compared.sum()
             weight = np.float32(stiffness * max(energy, _LEAST_ENERGY))
             for sweep in range(2 * _SWEEPS):
@@ -108,7 +110,7 @@ class Level:
         found = np.zeros((3, 4))
         for _ in range(_AFFINE_STEPS):
             shift = (found @ nodes).astype(np.float32).reshape(self.no_shift.shape)
-            sums = self._equations(shift, inside).reshape(-1, 9).T
+            sums = self._equations(self.match(shift), inside).reshape(-1, 9).T
             blocks = np.array([(nodes * channel) @ nodes.T for channel in sums[:6]])
             normal = blocks[_SYMMETRIC].transpose(0, 2, 1, 3).reshape(12, 12)
             found += np.linalg.lstsq(normal, (sums[6:] @ nodes.T).ravel())[0].reshape(3, 4)
@@ -117,10 +119,8 @@ class Level:
     def match(self, shift: np.ndarray) -> Match:
         (first, second), places = self._read(shift)
         mean = Volume(quietest_mean(first, second, self._compared), self._grid.voxel_to_world)
-        residual = second - first
-        expected, blur = expected_difference(mean, residual, self._compared, self._window)
-        residual -= expected
-        return Match(mean, residual, self._compared, shift, blur, self._voxels, places)
+        residual, blur = self._scanner.residual(mean.data, second - first)
+        return Match(mean, residual, shift, blur, self._voxels, places)
 
     def similarity(self) -> float:
         """The correlation of the scans' fine detail, which is the pattern of their folds."""
@@ -133,13 +133,14 @@ class Level:
         )
         return float(np.corrcoef(images[:, self._compared] - np.array(sums) / cover)[0, 1])
 
-    def _equations(self, shift: np.ndarray, used: np.ndarray) -> np.ndarray:
-        match = self.match(shift)
-        detail = match.residual * used
+    def _equations(self, match: Match, used: np.ndarray) -> np.ndarray:
+        detail, weights = match.residual * used, used.astype(np.float32)
         if self._finest:  # by now, what truly moved is nearly aligned
-            detail = _without_ghosts(detail, self._window.solid(match.mean.data, used))
+            solid = self._window.solid(match.mean.data, used)
+            detail -= ndimage.gaussian_filter(detail * solid, _GHOST_SIGMA, truncate=2.5)
+            weights *= _inliers(detail, used & ~solid)
         equations = np.zeros((*self._free.shape, 9), np.float32)
-        kernels.normal_equations(match.mean.data, detail, used, equations)
+        kernels.normal_equations(match.mean.data, detail, weights, equations)
         return equations
 
     def _read(self, shift: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
@@ -152,16 +153,16 @@ class Level:
         return images, places
 
 
-def _without_ghosts(residual: np.ndarray, solid: np.ndarray) -> np.ndarray:
-    """Less its local mean in `solid` tissue, and muted where it is far above the noise.
+def _inliers(residual: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """Weights that mute a residual where it is far above what is usual at the `edges` of fluid.
 
     Vessels differ from scan to scan, and their pulse throws blotches across the temporal lobes.
+    A loss all over the brain raises what is usual, and so is not taken for them.
     """
-    detail = residual - ndimage.gaussian_filter(residual * solid, _GHOST_SIGMA, truncate=2.5)
-    energy = ndimage.uniform_filter(detail * detail, 3)
-    sample = energy[::3, ::3, ::3][residual[::3, ::3, ::3] != 0]
+    energy = ndimage.uniform_filter(residual * residual, 3)
+    sample = energy[::3, ::3, ::3][edges[::3, ::3, ::3]]
     usual = max(np.median(sample) if sample.size else 1, _LEAST_RESIDUAL**2)
-    return detail / (1 + energy / np.float32(_OUTLIER * usual))
+    return 1 / (1 + energy / np.float32(_OUTLIER * usual))
 
 
 def spline(image: Volume, places: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """What differs between two aligned scans for reasons other than anatomy.
 
-That is shading (differential bias; Lewis and Fox, 2004), contrast and sharpness. Atrophy darkens
-the edges of fluid, so all three are fitted away from those edges.
+That is shading, contrast and sharpness. Atrophy darkens the edges of fluid and moves those of white
+matter, so each fit keeps clear of both.
 """
 
 from dataclasses import dataclass
@@ -9,15 +9,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+from atrophia.imaging.longitudinal import kernels
+from atrophia.imaging.longitudinal.shading import Blocks, Shading
 from atrophia.imaging.morphology import erode
-from atrophia.imaging.sampling import resample, shrink
-from atrophia.volume import Grid, Volume
+from atrophia.volume import Volume
 
-_SHADING_SIGMA_MM = 5
-_SHADING_GRID_MM = 4
 _EDGE_VOXELS = 1.8
 _RIDGE = 1e-6
 _EDGE_WEIGHT = 0.25  # in the shading's fit: enough for folds too fine to have pure voxels
+_FLAT = 0.015  # a steeper voxel tells less of shading, as its edge may have moved
 _WHITE = 0.85  # brighter voxels are mostly white matter
 
 
@@ -43,7 +43,12 @@ class Window:
         return erode(compared & (image > self.high), 1)
 
     def tissue(self, image: np.ndarray) -> np.ndarray:
+        """Each voxel's share of tissue, rather than fluid."""
         return np.clip((image - self.low) / (self.high - self.low), 0, 1)
+
+    def white(self, image: np.ndarray) -> np.ndarray:
+        """Each voxel's share of white matter, rather than grey."""
+        return Window(self.grey, 1).tissue(image)
 
 
 def quietest_mean(first: np.ndarray, second: np.ndarray, compared: np.ndarray) -> np.ndarray:
@@ -53,51 +58,66 @@ def quietest_mean(first: np.ndarray, second: np.ndarray, compared: np.ndarray) -
     """
     mean, difference = (first + second) / 2, second - first
     white = np.flatnonzero(erode(compared & (mean > _WHITE), _EDGE_VOXELS))
-    grain, other = (
-        sum(_curvature(image, axis).take(white) for axis in range(3))
-        for image in (difference, mean)
-    )
+    grain, other = (_derivatives(image, white)[0].sum(axis=0) for image in (difference, mean))
     lean = np.dot(other, grain) / (np.dot(grain, grain) + 1e-9)
     return mean - np.float32(np.clip(lean, -0.5, 0.5)) * difference * compared
 
 
-def expected_difference(
-    mean: Volume, difference: np.ndarray, compared: np.ndarray, window: Window
-) -> tuple[np.ndarray, np.ndarray]:
-    """The part of `difference` that the scanner explains.
+class ScannerFit:
+    """Fits the scanner's part of the difference between two scans, in the voxels `compared`."""
 
-    Also how much more blurred the second scan is along each axis, as a variance in voxels².
-    """
-    image, spacing_mm = mean.data, mean.grid.spacing_mm[0]
-    tissue, fluid = compared & (image > window.high), compared & (image < window.low)
-    pure = erode(tissue, _EDGE_VOXELS) | erode(fluid, _EDGE_VOXELS)
-    terms = [_curvature(image, axis) for axis in range(3)]
-    terms += [np.ones_like(image), np.maximum(np.float32(window.high) - image, 0)]
+    def __init__(self, compared: np.ndarray, spacing_mm: int, window: Window) -> None:
+        self._compared, self._spacing_mm, self._window = compared, spacing_mm, window
+        self._voxels = np.flatnonzero(compared)
+        self._indices = np.array(np.unravel_index(self._voxels, compared.shape), np.int32)
+        self._shading = Shading(self._indices, spacing_mm)
 
-    # Means of eight voxels keep the noise, which also differs, from passing for sharpness.
-    def blocks(values: np.ndarray) -> Volume:
-        return shrink(mean.like(values * pure), 2 * spacing_mm)
+    def residual(self, mean: np.ndarray, difference: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """What is left of `difference`, which is zero where nothing is compared.
 
-    level = blocks(image)
-    rows = [blocks(values).data for values in (*terms, difference)]
-    gains = [_gain(level, row) for row in rows]
-    used = level.data != 0
-    left = np.array(
-        [(r - level.data * _on(g, level.grid))[used] for r, g in zip(rows, gains, strict=True)]
-    )
-    normal = (left @ left.T).astype(np.float64)
-    ridge = _RIDGE * max(used.sum(), 1) * np.eye(len(terms))
-    weights = np.linalg.solve(normal[:-1, :-1] + ridge, normal[:-1, -1]).astype(np.float32)
-    expected = np.zeros_like(image)
-    for weight, term in zip(weights, terms, strict=True):
-        expected += weight * term
-    # Coarse voxels leave too little pure cortex, and only give the fine ones their start.
-    edges = np.float32(_EDGE_WEIGHT if spacing_mm < 1.5 else 1)
-    trust = np.where(window.solid(image, compared), np.float32(1), edges * compared)
-    level = mean.like(image * trust)
-    for _ in range(2):  # one pass flattens a slope at the brain's edge
-        expected += image * _on(_gain(level, (difference - expected) * trust), mean.grid)
-    return expected, 2 * weights[:3]
+        Also how much more blurred the second scan is along each axis, as a variance in voxels².
+        """
+        window, voxels = self._window, self._voxels
+        level, left = mean.take(voxels), difference.take(voxels)
+        curvatures, slope = _derivatives(mean, voxels)
+        terms = [*curvatures, np.ones_like(level), np.maximum(np.float32(window.high) - level, 0)]
+        # The slope is fitted but not removed. It takes up a shift of all the white matter's edges,
+        # which would otherwise pass for a change of contrast.
+        weights = self._weights(self._pure(mean), level, [*terms, slope], left)
+        for weight, term in zip(weights, terms, strict=False):
+            left -= weight * term
+        # Coarse voxels leave too little pure cortex, and only give the fine ones their start.
+        edges = np.float32(_EDGE_WEIGHT if self._spacing_mm == 1 else 1)
+        trust = np.where(window.solid(mean, self._compared).take(voxels), np.float32(1), edges)
+        trust /= np.sqrt(1 + (slope / np.float32(_FLAT)) ** 2)
+        for _ in range(2):  # the fit sees blocks, which hide a slope at the brain's edge
+            left -= level * self._shading.gains(level * trust, (left * trust)[None])[0]
+        residual = np.zeros_like(mean)
+        residual.ravel()[voxels] = left
+        return residual, 2 * weights[:3]
+
+    def _pure(self, mean: np.ndarray) -> np.ndarray:
+        """Which of the compared voxels are clear of the edges of fluid."""
+        tissue, fluid = (
+            erode(self._compared & kind, _EDGE_VOXELS)
+            for kind in (mean > self._window.high, mean < self._window.low)
+        )
+        return np.flatnonzero((tissue | fluid).take(self._voxels))
+
+    def _weights(
+        self, pure: np.ndarray, level: np.ndarray, terms: list[np.ndarray], difference: np.ndarray
+    ) -> np.ndarray:
+        """The least-squares weight of each term in the `pure` voxels, whatever their shading."""
+        # Means of eight voxels keep the noise, which also differs, from passing for sharpness.
+        blocks = Blocks(self._indices.take(pure, axis=1), 2)
+        means = [blocks.means(values.take(pure)) for values in (level, *terms, difference)]
+        used = np.flatnonzero(means[0])
+        level, rows = means[0].take(used), np.array([each.take(used) for each in means[1:]])
+        shading = Shading(np.array(np.unravel_index(used, blocks.shape)), 2 * self._spacing_mm)
+        rows -= level * shading.gains(level, rows)
+        normal = (rows @ rows.T).astype(np.float64)
+        ridge = _RIDGE * max(len(used), 1) * np.eye(len(terms))
+        return np.linalg.solve(normal[:-1, :-1] + ridge, normal[:-1, -1]).astype(np.float32)
 
 
 def blurred(image: Volume, variances: np.ndarray) -> Volume:
@@ -109,21 +129,9 @@ def blurred(image: Volume, variances: np.ndarray) -> Volume:
     return image.like(total * inside / np.maximum(cover, np.float32(1e-6)))
 
 
-def _curvature(image: np.ndarray, axis: int) -> np.ndarray:
-    out = np.zeros_like(image)
-    along, inner = np.moveaxis(image, axis, 0), np.moveaxis(out, axis, 0)[1:-1]
-    np.add(along[2:], along[:-2], out=inner)
-    inner -= 2 * along[1:-1]
-    return out
-
-
-def _gain(level: Volume, values: np.ndarray) -> Volume:
-    """The smooth multiple of `level` that is nearest to `values`, on a coarse grid."""
-    products = [shrink(level.like(level.data * v), _SHADING_GRID_MM) for v in (values, level.data)]
-    sigma = _SHADING_SIGMA_MM / _SHADING_GRID_MM
-    above, below = (ndimage.gaussian_filter(p.data, sigma, mode="constant") for p in products)
-    return products[0].like(above / (below + np.float32(1e-7)))
-
-
-def _on(coarse: Volume, grid: Grid) -> np.ndarray:
-    return resample(coarse, grid).data
+def _derivatives(image: np.ndarray, voxels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """At flat indices, the second difference along each axis and the gradient's length."""
+    out = np.empty((4, len(voxels)), np.float32)
+    strides = np.array(image.strides) // image.itemsize
+    kernels.curvatures_and_slope(image.ravel(), strides, voxels, out)
+    return out[:3], out[3]

@@ -55,24 +55,39 @@ def spline_values(image: np.ndarray, points: np.ndarray, out: np.ndarray) -> Non
 
 
 @njit(cache=True, parallel=True, fastmath=True)
-def normal_equations(
-    mean: np.ndarray, residual: np.ndarray, compared: np.ndarray, out: np.ndarray
+def curvatures_and_slope(
+    flat: np.ndarray, strides: np.ndarray, voxels: np.ndarray, out: np.ndarray
 ) -> None:
-    """Add to each node's channels the sums of ∇m∇mᵀ (zz zy zx yy yx xx) and of −∇m·residual."""
+    """In `out` [4, voxels], the second difference along each axis and the gradient's length."""
+    for i in prange(len(voxels)):
+        at, squares = voxels[i], np.float32(0)
+        for axis in range(3):
+            before = flat[max(at - strides[axis], 0)]
+            after = flat[min(at + strides[axis], len(flat) - 1)]
+            out[axis, i] = before + after - np.float32(2) * flat[at]
+            squares += (after - before) ** 2
+        out[3, i] = np.sqrt(squares) / np.float32(2)
+
+
+@njit(cache=True, parallel=True, fastmath=True)
+def normal_equations(
+    mean: np.ndarray, residual: np.ndarray, weights: np.ndarray, out: np.ndarray
+) -> None:
+    """Add to each node the weighted sums of ∇m∇mᵀ (zz zy zx yy yx xx) and of −∇m·residual."""
     depth, height, width = mean.shape
     half = np.float32(0.5)
     for node in prange(len(out)):
         for z in range(max(2 * node, 1), min(2 * node + 2, depth - 1)):
             for y in range(1, height - 1):
                 for x in range(1, width - 1):
-                    if compared[z, y, x]:
+                    if weights[z, y, x] > 0:
                         a = half * (mean[z + 1, y, x] - mean[z - 1, y, x])
                         b = half * (mean[z, y + 1, x] - mean[z, y - 1, x])
                         c = half * (mean[z, y, x + 1] - mean[z, y, x - 1])
                         r = -residual[z, y, x]
                         terms = (a * a, a * b, a * c, b * b, b * c, c * c, a * r, b * r, c * r)
                         for k in range(9):
-                            out[node, y // 2, x // 2, k] += terms[k]
+                            out[node, y // 2, x // 2, k] += weights[z, y, x] * terms[k]
 
 
 @njit(inline="always")
