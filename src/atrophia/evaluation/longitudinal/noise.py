@@ -1,6 +1,7 @@
 """How far a measure moves between two visits when the brain has not changed.
 
-Every figure is a standard deviation in percent. docs/change.md says where each comes from.
+Every figure is a standard deviation, in percent unless it says otherwise.
+docs/change.md says where each comes from.
 """
 
 from collections.abc import Iterable
@@ -12,6 +13,8 @@ from atrophia.norms.composites import kind_of
 
 #: A change of scanner or resolution is taken to shift a measure by this many times its noise.
 NEW_SCANNER = 3.0
+#: The direct comparison reads a change too large or too small by this share of it.
+DIRECT_SHARE = 0.05
 #: Of the scanner's scale, as a volume: if the skull corrects it, and if not.
 _SCALE = {True: 0.3, False: 0.5}
 #: Of a region of 1 ml, measured directly and by subtraction. It falls with the root of the size.

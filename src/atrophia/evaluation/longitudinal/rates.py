@@ -13,7 +13,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from atrophia.anatomy import HEAD_SIZE
-from atrophia.evaluation.longitudinal.noise import NEW_SCANNER, direct_noise, subtracted_noise
+from atrophia.evaluation.longitudinal.noise import (
+    DIRECT_SHARE,
+    NEW_SCANNER,
+    direct_noise,
+    subtracted_noise,
+)
 from atrophia.io.arrays import Arrays
 from atrophia.io.names import DAYS_A_YEAR, SAME_VISIT_DAYS
 from atrophia.io.region_names import measure_of
@@ -102,7 +107,7 @@ def rates_from_pairs(
     ]
     notes = ["With no skull to check the scanner's scale against, the intervals are wider."]
     noise = direct_noise(tables[0].mean()[steps.columns], by_skull)
-    return _fitted(levels, times, noise, changes, notes * (not by_skull))
+    return _fitted(levels, times, noise, changes, notes * (not by_skull), DIRECT_SHARE)
 
 
 def rates_from_values(
@@ -167,9 +172,17 @@ def straight_lines(levels: np.ndarray, times: np.ndarray) -> tuple[np.ndarray, .
 
 
 def _fitted(
-    levels: pd.DataFrame, times: np.ndarray, noise: np.ndarray, changes: list[str], notes: list[str]
+    levels: pd.DataFrame,
+    times: np.ndarray,
+    noise: np.ndarray,
+    changes: list[str],
+    notes: list[str],
+    share: float = 0,
 ) -> PersonChange:
-    """`noise` is that of a difference between two visits; `changes` has each step's new scanner."""
+    """`noise` is that of a difference between two visits; `changes` has each step's new scanner.
+
+    `share` is the uncertainty that grows with a change, as a share of it.
+    """
     values, timed = levels.to_numpy(), not np.isnan(times).any()
     clock = times - times[0] if timed else np.arange(len(times), dtype=float)
     if np.ptp(clock) == 0:  # scans of one day: only their order is left
@@ -180,6 +193,7 @@ def _fitted(
     # A new scanner shifts every later visit alike.
     later = np.cumsum(weights[::-1], axis=0)[::-1][1:][[bool(text) for text in changes]]
     variance = scatter * (weights**2).sum(axis=0) + ((NEW_SCANNER * noise * later) ** 2).sum(axis=0)
+    variance += (share * slopes) ** 2
     margins, present = _Z_975 * np.sqrt(variance), ~np.isnan(values)
     first, last = present.argmax(axis=0), len(values) - 1 - present[::-1].argmax(axis=0)
     spans = times[last] - times[first]
