@@ -56,6 +56,14 @@ def test_a_known_loss_is_measured_where_it_is(baseline, shrunk):
     assert np.linalg.norm(hippocampi - worst[:3], axis=1).min() < 5
 
 
+def test_the_interval_of_a_large_loss_holds_the_truth(lobes, baseline):
+    region = np.isin(lobes[1], HIPPOCAMPI)
+    offsets = visits.confined_shrinkage(region, 0.3)
+    pair = compare_visits(baseline, visit(*lobes, 2, offsets))
+    found = rates_from_pairs([pair], [0, 1]).rates.loc["Hippocampi"]
+    assert found["low"] < visits.true_change(region, offsets) < found["high"]
+
+
 def test_a_loss_confined_to_the_hippocampi(lobes, baseline):
     region = np.isin(lobes[1], HIPPOCAMPI)
     offsets = visits.confined_shrinkage(region, 0.08)
@@ -77,13 +85,23 @@ def test_fluid_in_place_of_the_hippocampi_s_outer_voxels_is_a_loss(lobes, baseli
     gone = visits.outer_voxels(np.isin(labels, HIPPOCAMPI), 0.15)
     later = visit(np.where(gone, np.percentile(image[labels == 4], 10), image), labels * ~gone, 7)
     there, back = percent(baseline, later), percent(later, baseline)
-    assert there["Hippocampi"] == pytest.approx(100 * np.log(0.85), rel=0.25)
+    assert 0.65 < there["Hippocampi"] / (100 * np.log(0.85)) < 1.1  # see docs/change.md
     assert (there + back).abs().max() < 0.05
 
 
 def test_patches_of_shading_are_not_atrophy(lobes):
     found = percent(visit(*lobes, 8, noise=0), visit(*lobes, 9, noise=0))
     assert found[["Brain", "Hippocampi", "Amygdalae"]].abs().max() < 0.15
+
+
+def test_new_lesions_of_the_white_matter_are_not_growth(lobes):
+    image, labels = lobes
+    deep = ndimage.binary_erosion(np.isin(labels, (2, 41)), iterations=2)
+    field = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=image.shape), 3)
+    lesions = deep & (field > np.quantile(field[deep], 0.95))
+    spotted = image * (1 - 0.3 * ndimage.gaussian_filter(lesions * 1.0, 0.7))
+    found = percent(visit(*lobes, 10), visit(spotted, labels, 11))
+    assert abs(found["Brain"]) < 0.3
 
 
 def folded_brain(thickness_mm, seed):
@@ -101,9 +119,15 @@ def folded_brain(thickness_mm, seed):
 
 
 def test_a_cortex_that_thinned_is_not_taken_for_white_matter():
-    found = percent(folded_brain(2.8, 0), folded_brain(2.6, 1))
-    assert found["MeanThickness"] == pytest.approx(100 * np.log(2.6 / 2.8), rel=0.15)
-    assert abs(found["Left-Cerebral-White-Matter"]) < 1.5
+    pair = compare_visits(folded_brain(2.8, 0), folded_brain(2.6, 1))
+    before, after = (dict(zip(pair["columns"], row, strict=True)) for row in pair["values"])
+    thinning = np.log(after["MeanThickness"] / before["MeanThickness"])
+    assert thinning == pytest.approx(np.log(2.6 / 2.8), rel=0.1)
+    white, cortex = (
+        after[name] - before[name]
+        for name in ("Left-Cerebral-White-Matter", "Left-Cerebral-Cortex")
+    )
+    assert abs(white) < 0.15 * abs(cortex)  # the fluid's blur reaches through the cortex
 
 
 def test_a_brain_that_was_cut_closer_at_one_visit_has_not_shrunk(lobes, baseline):

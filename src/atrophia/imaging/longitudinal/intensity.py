@@ -1,7 +1,7 @@
 """What differs between two aligned scans for reasons other than anatomy.
 
 That is shading, contrast and sharpness. Atrophy darkens the edges of fluid and moves those of white
-matter, so each fit keeps clear of both.
+matter, so each fit keeps clear of both, and of new lesions.
 """
 
 from dataclasses import dataclass
@@ -10,12 +10,13 @@ import numpy as np
 from scipy import ndimage
 
 from atrophia.imaging.longitudinal import kernels
+from atrophia.imaging.longitudinal.robust import cauchy_weights, robust_fit
 from atrophia.imaging.longitudinal.shading import Blocks, Shading
 from atrophia.imaging.morphology import erode
 from atrophia.volume import Volume
 
 _EDGE_VOXELS = 1.8
-_RIDGE = 1e-6
+_RIDGE, _FITS = 1e-6, 4
 _EDGE_WEIGHT = 0.25  # in the shading's fit: enough for folds too fine to have pure voxels
 _FLAT = 0.015  # a steeper voxel tells less of shading, as its edge may have moved
 _WHITE = 0.85  # brighter voxels are mostly white matter
@@ -71,6 +72,7 @@ class ScannerFit:
         self._voxels = np.flatnonzero(compared)
         self._indices = np.array(np.unravel_index(self._voxels, compared.shape), np.int32)
         self._shading = Shading(self._indices, spacing_mm)
+        self._places = self._place(self._indices)
 
     def residual(self, mean: np.ndarray, difference: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """What is left of `difference`, which is zero where nothing is compared.
@@ -80,21 +82,35 @@ class ScannerFit:
         window, voxels = self._window, self._voxels
         level, left = mean.take(voxels), difference.take(voxels)
         curvatures, slope = _derivatives(mean, voxels)
-        terms = [*curvatures, np.ones_like(level), np.maximum(np.float32(window.high) - level, 0)]
-        # The slope is fitted but not removed. It takes up a shift of all the white matter's edges,
-        # which would otherwise pass for a change of contrast.
-        weights = self._weights(self._pure(mean), level, [*terms, slope], left)
-        for weight, term in zip(weights, terms, strict=False):
-            left -= weight * term
-        # Coarse voxels leave too little pure cortex, and only give the fine ones their start.
-        edges = np.float32(_EDGE_WEIGHT if self._spacing_mm == 1 else 1)
-        trust = np.where(window.solid(mean, self._compared).take(voxels), np.float32(1), edges)
-        trust /= np.sqrt(1 + (slope / np.float32(_FLAT)) ** 2)
-        for _ in range(2):  # the fit sees blocks, which hide a slope at the brain's edge
-            left -= level * self._shading.gains(level * trust, (left * trust)[None])[0]
+        blur, trust = np.zeros(3), 1 / np.sqrt(1 + (slope / np.float32(_FLAT)) ** 2)
+        # Coarse voxels are nearly all mixed, and only give the fine ones their start.
+        if self._spacing_mm == 1:
+            fluid = np.maximum(window.high - level, 0) / np.float32(window.high - window.fluid)
+            # Contrast follows the transmit field, and blur grows away from a turning head's pivot,
+            # so these may vary across the head. The slope is fitted but not removed: it takes up a
+            # shift of the white matter's edges, which would otherwise pass for contrast.
+            varying, even = [1 - fluid, curvatures.sum(axis=0), slope], [fluid, *curvatures[1:]]
+            planes, weights = self._weights(self._pure(mean), level, varying, even, left)
+            for factor, term in zip(
+                [*planes[:2] @ self._places, *weights], [*varying[:2], *even], strict=True
+            ):
+                left -= factor * term
+            blur = 2 * (planes[1, 0] + np.append(0, weights[1:]))
+            trust[~window.solid(mean, self._compared).take(voxels)] *= _EDGE_WEIGHT
+        left -= self._shaded(level, left, trust)
+        # Again, as the fit sees blocks, which hide a slope at the brain's edge, and lesions.
+        left -= self._shaded(level, left, trust * np.sqrt(cauchy_weights(left)))
         residual = np.zeros_like(mean)
         residual.ravel()[voxels] = left
-        return residual, 2 * weights[:3]
+        return residual, blur
+
+    def _shaded(self, level: np.ndarray, difference: np.ndarray, trust: np.ndarray) -> np.ndarray:
+        return level * self._shading.gains(level * trust, (difference * trust)[None])[0]
+
+    def _place(self, indices: np.ndarray) -> np.ndarray:
+        """[4, n]: ones, and the place along each axis, from the middle of the grid."""
+        middle = np.array(self._compared.shape, np.float32)[:, None] / 2
+        return np.vstack([np.ones_like(indices[:1]), indices / middle - 1], dtype=np.float32)
 
     def _pure(self, mean: np.ndarray) -> np.ndarray:
         """Which of the compared voxels are clear of the edges of fluid."""
@@ -105,27 +121,39 @@ class ScannerFit:
         return np.flatnonzero((tissue | fluid).take(self._voxels))
 
     def _weights(
-        self, pure: np.ndarray, level: np.ndarray, terms: list[np.ndarray], difference: np.ndarray
-    ) -> np.ndarray:
-        """The least-squares weight of each term in the `pure` voxels, whatever their shading."""
+        self,
+        pure: np.ndarray,
+        level: np.ndarray,
+        varying: list[np.ndarray],
+        even: list[np.ndarray],
+        difference: np.ndarray,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """By robust least squares in the `pure` voxels, whatever their shading.
+
+        That is four weights for each `varying` term, to go with `_place`, and one for each `even`.
+        """
         # Means of eight voxels keep the noise, which also differs, from passing for sharpness.
         blocks = Blocks(self._indices.take(pure, axis=1), 2)
-        means = [blocks.means(values.take(pure)) for values in (level, *terms, difference)]
+        means = [blocks.means(each.take(pure)) for each in (level, *varying, *even, difference)]
         used = np.flatnonzero(means[0])
         level, rows = means[0].take(used), np.array([each.take(used) for each in means[1:]])
-        shading = Shading(np.array(np.unravel_index(used, blocks.shape)), 2 * self._spacing_mm)
-        rows -= level * shading.gains(level, rows)
-        normal = (rows @ rows.T).astype(np.float64)
-        ridge = _RIDGE * max(len(used), 1) * np.eye(len(terms))
-        return np.linalg.solve(normal[:-1, :-1] + ridge, normal[:-1, -1]).astype(np.float32)
+        indices, count = np.array(np.unravel_index(used, blocks.shape)), len(varying)
+        rows -= level * Shading(indices, 2).gains(level, rows)
+        rows = np.vstack([*rows[:count, None] * self._place(2 * indices), rows[count:]])
+        found = robust_fit(rows[:-1], rows[-1], _FITS, _RIDGE * len(used)).astype(np.float32)
+        return found[: 4 * count].reshape(count, 4), found[4 * count :]
 
 
 def blurred(image: Volume, variances: np.ndarray) -> Volume:
     """A stripped image, blurred within its mask along each axis whose variance is positive."""
     inside = (image.data > 0).astype(np.float32)
-    total, cover = (
-        ndimage.gaussian_filter(each, np.sqrt(variances.clip(0))) for each in (image.data, inside)
-    )
+    total, cover = image.data, inside
+    # A sampled Gaussian of under half a voxel blurs far less than its variance says.
+    for axis in np.flatnonzero(variances > 0):
+        passes = int(np.ceil(3 * variances[axis]))
+        side = variances[axis] / passes / 2
+        taps = np.polynomial.polynomial.polypow([side, 1 - 2 * side, side], passes)
+        total, cover = (ndimage.correlate1d(each, taps, axis) for each in (total, cover))
     return image.like(total * inside / np.maximum(cover, np.float32(1e-6)))
 
 

@@ -10,8 +10,8 @@ from atrophia.imaging.longitudinal.halfway import Halfway
 from atrophia.imaging.longitudinal.intensity import Window, blurred
 from atrophia.volume import Volume
 
-#: A larger difference of blur is past what a linear term can remove, so the sharper is blurred.
-_FAR_BLUR_MM2 = 0.25
+#: A larger difference of blur has already misled the coarse level, so the sharper scan is blurred.
+_FAR_BLUR_MM2 = 0.1
 
 
 def match_scans(

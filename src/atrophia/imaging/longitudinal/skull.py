@@ -8,6 +8,7 @@ from scipy.linalg import expm
 
 from atrophia.imaging.longitudinal.flow import spline
 from atrophia.imaging.longitudinal.halfway import Halfway
+from atrophia.imaging.longitudinal.robust import robust_fit
 from atrophia.imaging.morphology import dilate
 from atrophia.imaging.sampling import linear, transform
 from atrophia.volume import Volume, zoom
@@ -56,7 +57,7 @@ def skull_growth(
         motion = ((mean[1:4] - mean[4:])[:, None] / 2 * centred).reshape(12, -1)
         blur = mean[1:4] + mean[4:] - 2 * mean[0]
         rows = np.vstack([motion, shading * mean[0], blur, centred[3:]]).astype(np.float64)
-        step = _robust_fit(rows, -difference)[:12].reshape(3, 4)
+        step = robust_fit(rows, -difference, 2)[:12].reshape(3, 4)
         generator[:3] += step / [_RADIUS_MM, _RADIUS_MM, _RADIUS_MM, 1]
     if not np.corrcoef(first[0], second[0])[0, 1] > _LEAST_CORRELATION:
         return np.nan
@@ -73,14 +74,3 @@ def _shared_points(skulls: tuple[Volume, Volume], space: Halfway) -> np.ndarray:
         there = transform(skulls[other].grid.world_to_voxel @ space.to_scans[other], points)
         shared.append(points[:, linear(skulls[other].data, there) > 0.5])
     return np.hstack(shared)
-
-
-def _robust_fit(rows: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Least squares with Cauchy weights, so that muscles and vessels that moved count little."""
-    weights = np.ones(len(values))
-    for _ in range(2):
-        weighted = rows * weights
-        solution = np.linalg.lstsq(weighted @ rows.T, weighted @ values, rcond=1e-10)[0]
-        residual = np.abs(values - solution @ rows)
-        weights = 1 / (1 + (residual / (3.5 * np.median(residual) + 1e-9)) ** 2)
-    return solution
