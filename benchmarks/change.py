@@ -1,131 +1,36 @@
-"""Change over visits: real rescans, known losses in two real heads, refusals, OASIS-2 and speed."""
+"""Change over visits: real rescans, refusals, greedy, OASIS-2 and speed."""
 
-from itertools import combinations, cycle, pairwise, product
+from itertools import combinations, pairwise
 
 from harness import Targets, peak_memory, start, timed
 
 arguments = start(__doc__, threads=2)
 
-import json
 import warnings
-from functools import lru_cache
 
-import nibabel as nib
 import numpy as np
 import pandas as pd
+import SimpleITK as sitk
 import statsmodels.formula.api as smf
-import visits
+from picsl_greedy import Greedy3D
 from scipy import ndimage
+from simulated_visits import LOSSES, Head, kept, measures, percent
 
 import atrophia
 from atrophia.anatomy import HIPPOCAMPI, TISSUE_OF, VENTRICLES, Tissue
 from atrophia.evaluation.longitudinal.rates import change_measures, rates_from_pairs
-from atrophia.imaging.sampling import cubic, resample
-from atrophia.io.names import ScanName
-from atrophia.io.scans import Scan
 from atrophia.measures.brain import BRAIN
 from atrophia.measures.change import compare_visits, visit_arrays
 from atrophia.measures.regions import REGIONS, named
-from atrophia.measures.store import ScanMeasures, Store, scan_digest
 from atrophia.measures.vault import VAULT
-from atrophia.volume import Grid, Volume, bounds
 
 RESCANS = (("1003", "1023"), ("1004", "1024"), ("1019", "1039"))
 TRACED = (*np.ravel(RESCANS).tolist(), "1119", "1125")
-LOSSES, DRAWS = (1, 4, 7, 10), 6
-#: The method was developed on the first of these whole heads, and only checked on the second.
-HEADS = {"oasis": "OAS1_0001_MR1/mri/orig.mgz", "ecog": "mne-ecog/mri/T1.mgz"}
-#: Each kind of simulated loss, and the measure that it is a loss of.
-KINDS = {
-    "smooth": "Hippocampi",
-    "confined": "Hippocampi",
-    "general": "Brain",
-    "receding": "Brain",
-    "fluid": "Ventricles",
-}
-#: No change, but another scanner.
-SCANNERS = {"scale": {"scale": 1.005}, "blur": {"blur_mm": 0.8}, "noise": {"noise": 0.07}}
-targets, store = Targets(), Store((arguments.out / ".store",))
-folder = arguments.out / "visits"
-folder.mkdir(exist_ok=True)
-
-
-def measures(image, segmentation=None):
-    scan = Scan(ScanName("benchmark"), image, segmentation)
-    return ScanMeasures(store, scan, scan_digest(scan))
+targets = Targets()
 
 
 def traced(name):
-    return measures(arguments.data / f"traced/{name}_brain.nii.gz")
-
-
-@lru_cache(1)
-def head(name):
-    """A whole head, upright, with its labels and the inside of its skull."""
-    found = measures(arguments.data / "freesurfer" / HEADS[name])
-    brain = found[BRAIN]
-    labels, within = (np.pad(brain[key], 12) for key in ("labels", "intracranial"))
-    upright = Volume.from_arrays(brain, "labels").grid.window(np.full(3, -12), np.zeros(3, int))
-    grid = Grid(labels.shape, brain["upright_to_world"] @ upright.voxel_to_world)
-    # Its own noise would be a texture that both visits share, as no real pair does.
-    image = ndimage.gaussian_filter(resample(found.files.image, grid, cubic).data, 0.5).clip(1)
-    return image, labels, within, upright.voxel_to_world
-
-
-def fluid_and_grey(image, labels):
-    return [np.median(image[TISSUE_OF[labels] == each]) for each in (Tissue.FLUID, Tissue.CORTEX)]
-
-
-@lru_cache(1)
-def receding(name):
-    image, labels, within, _ = head(name)
-    brain = TISSUE_OF[labels] > Tissue.FLUID
-    return visits.Receding(image, brain, within, *fluid_and_grey(image, labels))
-
-
-def shrunk(name, kind, loss):
-    """A head's image and labels, the offsets at which to read them, and the true change."""
-    image, labels, within, _ = head(name)
-    region, dark = np.isin(labels, HIPPOCAMPI), image < np.mean(fluid_and_grey(image, labels))
-    if kind == "smooth":
-        offsets = visits.smooth_shrinkage(region, loss)
-    elif kind == "confined":
-        room = ndimage.binary_dilation(region, iterations=5) & dark & ~region
-        offsets = visits.confined_shrinkage(region, loss, room)
-    elif kind == "general":
-        region = (TISSUE_OF[labels] > Tissue.FLUID) & ~dark
-        offsets = visits.confined_shrinkage(region, loss, within & dark, within)
-    elif kind == "fluid":
-        region = np.isin(labels, VENTRICLES)
-        offsets = visits.confined_shrinkage(region, loss, within=within)
-    elif kind == "receding":
-        return *receding(name).scan(labels, loss), 0, 100 * np.log1p(-loss)
-    else:
-        return image, labels, 0, 0
-    return image, labels, offsets, visits.true_change(region, offsets)
-
-
-def simulated(name, kind, size):
-    """A visit's arrays and its true change. For no change, `size` only sets the seed."""
-    image, labels, truth = (
-        folder / f"{name}_{kind}{size}{ending}" for ending in ("_T1w.nii", "_dseg.nii", ".json")
-    )
-    if not truth.exists():
-        *source, offsets, change = shrunk(name, kind, size / 100)
-        seed = [size, *kind.encode()]
-        made = visits.rescan(*source, seed, offsets, **SCANNERS.get(kind, {}))
-        for data, path in zip(made, (image, labels), strict=True):
-            nib.save(nib.Nifti1Image(data, head(name)[3]), path)
-        truth.write_text(json.dumps(change))
-    return kept(measures(image, labels)), json.loads(truth.read_text())
-
-
-def kept(found):
-    return visit_arrays(found[BRAIN], found[VAULT])
-
-
-def percent(*pairs):
-    return rates_from_pairs(pairs, np.arange(len(pairs) + 1)).rates["percent"]
+    return measures(arguments.out, arguments.data / f"traced/{name}_brain.nii.gz")
 
 
 def darkened(brains, pairs, both):
@@ -177,62 +82,31 @@ def rescans():
     targets.at_most("reversed, worst measure, %", (back + direct.iloc[0]).abs().max(), 0.1)
 
 
-def known_losses():
-    for name, (kind, measure) in product(HEADS, KINDS.items()):
-        starts = [(kind, 0)] if kind == "receding" else [("none", 0), ("none", 1)]
-        baselines, found = [simulated(name, *start)[0] for start in starts], []
-        for baseline, size in zip(cycle(baselines), LOSSES):
-            later, truth = simulated(name, kind, size)
-            found.append((truth, percent(compare_visits(baseline, later))[measure]))
-        print(f"{name}, {kind} loss of {measure}, true and measured: {np.round(found, 2).tolist()}")
-        check_line(found)
+def greedy(first, second):
+    """The brain's and the hippocampi's change in %, from the Jacobian of greedy's registration."""
+    tool, images = Greedy3D(), []
+    for visit in (first, second):
+        images.append(sitk.GetImageFromArray(visit["image"].astype(np.float32)))
+        images[-1].SetOrigin(visit["voxel_to_world"][2::-1, 3])
+    common = f"-threads {arguments.threads} -V 0 -float -i f m -m NCC 2x2x2 -n 100x50x10"
+    tool.execute(f"{common} -a -ia-identity -o a", f=images[0], m=images[1], a=None)
+    tool.execute(f"{common} -it a -o w", w=None)
+    ratios = sitk.GetArrayFromImage(sitk.DisplacementFieldJacobianDeterminant(tool["w"]))
+    ratios *= np.linalg.det(tool["a"])
+    regions = TISSUE_OF[first["labels"]] > Tissue.FLUID, np.isin(first["labels"], HIPPOCAMPI)
+    return [100 * np.log(ratios[region].mean()) for region in regions]
 
 
-def boxed_visit(image, labels, seed, offsets=0):
-    brain = visits.as_brain(*visits.rescan(image, labels, seed, offsets))
-    return visit_arrays(brain)
-
-
-def repeated_losses():
-    """Noise moves the hippocampi's intercept by 0.3% in four pairs, so this has many, in a box."""
-    for name in HEADS:
-        image, labels, within, _ = head(name)
-        start, stop = bounds(np.isin(labels, HIPPOCAMPI))
-        box = tuple(map(slice, start - 14, stop + 14))
-        lobes = (image * within)[box] * 180 / np.median(image[labels == 2]), labels[box]
-        baselines = [boxed_visit(*lobes, draw) for draw in range(DRAWS)]
-        for kind in ("smooth", "confined"):
-            found = []
-            for size in LOSSES:
-                *_, offsets, truth = shrunk(name, kind, size / 100)
-                for draw, baseline in enumerate(baselines):
-                    later = boxed_visit(*lobes, [draw, size, *kind.encode()], offsets[:, *box])
-                    found.append((truth, percent(compare_visits(baseline, later))["Hippocampi"]))
-            print(f"{name}, {kind} loss of Hippocampi, in {len(found)} pairs")
-            check_line(found)
-
-
-def check_line(found):
-    slope, intercept = np.polyfit(*np.transpose(found), 1)
-    targets.at_most(f"slope {slope:.3f}, from 1", abs(slope - 1), 0.1)
-    targets.at_most(f"intercept {intercept:.2f}%, from 0", abs(intercept), 0.2)
-
-
-def no_loss():
-    baseline = simulated("oasis", "none", 0)[0]
-    for kind in ("none", *SCANNERS):
-        pair = compare_visits(baseline, simulated("oasis", kind, 1)[0])
-        change = rates_from_pairs([pair], [0, 1])
-        shown = change.rates["percent"][:4].round(2).to_dict()
-        print(f"no loss, {kind}: {shown}; skull {100 * pair['scale']:.2f}%", *change.notes)
-
-
-def third_visit():
-    a, b, c = (simulated("oasis", *v)[0] for v in (("none", 0), ("general", 4), ("confined", 7)))
-    gaps = percent(compare_visits(a, b), compare_visits(b, c)) - percent(compare_visits(a, c))
-    for name in ("Brain", "Hippocampi"):
-        targets.at_most(f"A to B to C, less A to C, {name}, %", abs(gaps[name]), 0.3)
-    print(f"the same for the ventricles: {gaps['Ventricles']:.2f}")
+def peer():
+    """Both start from the same stripped, corrected and labelled scans, in memory."""
+    rows = []
+    for both in RESCANS:
+        scans = [kept(traced(name)) for name in both]
+        changes, seconds = timed(greedy, *scans)
+        rows.append([*changes, seconds, timed(compare_visits, *scans)[1]])
+    table = pd.DataFrame(rows, columns=["Brain", "Hippocampi", "greedy, s", "ours, s"])
+    print(f"greedy's change in the rescans:\n{table.round(2).to_string()}")
+    targets.at_least("times greedy", table["greedy, s"].sum() / table["ours, s"].sum(), 2)
 
 
 def oasis():
@@ -259,11 +133,15 @@ def oasis():
 
 def speed():
     """The vault counts, as a single scan does not need it."""
+    head = Head("oasis", arguments.data, arguments.out)
     names = [(kind, size) for kind in ("smooth", "confined") for size in LOSSES]
-    files = [folder / f"oasis_{k}{n}_{{}}.nii" for k, n in (("none", 0), ("none", 1), *names)]
+    files = [head.files(*name)[:2] for name in (("none", 0), ("none", 1), *names)]
+    del head
+    for paths in files:
+        kept(measures(arguments.out, *paths))
 
-    def visit(file):
-        found = measures(*(file.with_name(file.name.format(end)) for end in ("T1w", "dseg")))
+    def visit(paths):
+        found = measures(arguments.out, *paths)
         return visit_arrays(found[BRAIN], VAULT.compute(found.files, found[BRAIN]))
 
     def follow(count):
@@ -279,6 +157,6 @@ def speed():
     targets.at_most("ten visits over two", seconds[10] / seconds[2], 9 * 1.1)
 
 
-for part in (rescans, known_losses, repeated_losses, no_loss, third_visit, oasis, speed):
+for part in (rescans, peer, oasis, speed):
     part()
 targets.finish()
