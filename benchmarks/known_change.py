@@ -74,7 +74,7 @@ def repeated_losses(head):
 
 def no_loss(head):
     baseline = head.visit("none", 0)[0]
-    for kind in ("none", *SCANNERS):
+    for kind in ("none", "lesions", *SCANNERS):
         pair = compare_visits(baseline, head.visit(kind, 1)[0])
         change = rates_from_pairs([pair], [0, 1])
         shown = change.rates["percent"][:4].round(2).to_dict()

@@ -99,6 +99,8 @@ class Head:
         if kind == "edges":
             image = visits.darkened_edges(image, brain, loss, *self._levels)
             return image, labels, 0, {"Brain": 100 * np.log1p(-loss)}
+        if kind == "lesions":
+            return visits.with_lesions(image, labels, 6000), labels, 0, {}
         if kind == "eroded":
             gone = visits.outer_voxels(hippocampi, loss)
             image = np.where(gone, np.minimum(image, self._levels[0]), image)

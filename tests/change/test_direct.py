@@ -95,12 +95,8 @@ def test_patches_of_shading_are_not_atrophy(lobes):
 
 
 def test_new_lesions_of_the_white_matter_are_not_growth(lobes):
-    image, labels = lobes
-    deep = ndimage.binary_erosion(np.isin(labels, (2, 41)), iterations=2)
-    field = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=image.shape), 3)
-    lesions = deep & (field > np.quantile(field[deep], 0.95))
-    spotted = image * (1 - 0.3 * ndimage.gaussian_filter(lesions * 1.0, 0.7))
-    found = percent(visit(*lobes, 10), visit(spotted, labels, 11))
+    spotted = visits.with_lesions(*lobes, voxels=4000)
+    found = percent(visit(*lobes, 10), visit(spotted, lobes[1], 11))
     assert abs(found["Brain"]) < 0.3
 
 

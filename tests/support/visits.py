@@ -113,6 +113,14 @@ def outer_voxels(region, share):
     return region & (depth < np.quantile(depth[region], share))
 
 
+def with_lesions(image, labels, voxels):
+    """The image with patches of its deep white matter, this many voxels in all, 30% darker."""
+    deep = ndimage.binary_erosion(np.isin(labels, (2, 41)), iterations=2)
+    field = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=image.shape), 3)
+    lesions = deep & (field > np.quantile(field[deep], 1 - voxels / deep.sum()))
+    return image * (1 - 0.3 * ndimage.gaussian_filter(lesions * 1.0, 0.7))
+
+
 def darkened_edges(image, region, loss, fluid, grey):
     """The image with this share of `region` taken from its mixed voxels alone.
 
