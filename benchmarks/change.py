@@ -157,6 +157,6 @@ def speed():
     targets.at_most("ten visits over two", seconds[10] / seconds[2], 9 * 1.1)
 
 
-for part in (rescans, peer, oasis, speed):
+for part in (speed, rescans, peer, oasis):  # first, so that the others leave it no memory
     part()
 targets.finish()
