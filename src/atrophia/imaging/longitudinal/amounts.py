@@ -106,9 +106,10 @@ def _count(
     sums, maps = _by_label(numbers, volume, gain), np.zeros((2, image.size), np.float32)
     maps[:, voxels] = volume, gain
 
-    voxels, numbers = _reached(found * (kinds == Tissue.DEEP_GREY), opened != 0)
-    sums[1] -= _by_label(numbers, opened.take(voxels))[0]
-    maps[1, voxels] -= opened.take(voxels)
+    if opened.any():
+        voxels, numbers = _reached(found * (kinds == Tissue.DEEP_GREY), opened != 0)
+        sums[1] -= _by_label(numbers, opened.take(voxels))[0]
+        maps[1, voxels] -= opened.take(voxels)
 
     voxels, numbers = _reached(found * (kinds == Tissue.FLUID), image < window.high)
     volume = kinds.take(voxels) == Tissue.FLUID

@@ -14,8 +14,12 @@ def cauchy_weights(residual: np.ndarray) -> np.ndarray:
 
 def robust_fit(rows: np.ndarray, values: np.ndarray, fits: int, ridge: float = 0) -> np.ndarray:
     """The weights of `rows` [k, n] whose sum is nearest to `values`, after this many `fits`."""
-    weighted, penalty = rows, ridge * np.eye(len(rows))
-    for _ in range(fits):
-        solution = np.linalg.lstsq(weighted @ rows.T + penalty, weighted @ values, rcond=1e-10)[0]
-        weighted = rows * cauchy_weights(values - solution.astype(rows.dtype) @ rows)
+    penalty = ridge * np.eye(len(rows))
+
+    def fit(weighted: np.ndarray) -> np.ndarray:
+        return np.linalg.lstsq(weighted @ rows.T + penalty, weighted @ values, rcond=1e-10)[0]
+
+    solution = fit(rows)
+    for _ in range(fits - 1):
+        solution = fit(rows * cauchy_weights(values - solution.astype(rows.dtype) @ rows))
     return solution
